@@ -1,0 +1,34 @@
+<annotation>
+  <filename>sky_002.jpg</filename>
+  <size><width>640</width><height>480</height><depth>3</depth></size>
+  <object>
+    <name>balloon</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>148</xmin><ymin>232</ymin><xmax>202</xmax><ymax>301</ymax></bndbox>
+  </object>
+  <object>
+    <name>balloon</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>268</xmin><ymin>8</ymin><xmax>289</xmax><ymax>39</ymax></bndbox>
+  </object>
+  <object>
+    <name>heart</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>370</xmin><ymin>90</ymin><xmax>493</xmax><ymax>194</ymax></bndbox>
+  </object>
+  <object>
+    <name>kite</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>148</xmin><ymin>133</ymin><xmax>185</xmax><ymax>185</ymax></bndbox>
+  </object>
+  <object>
+    <name>gem</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>265</xmin><ymin>304</ymin><xmax>290</xmax><ymax>327</ymax></bndbox>
+  </object>
+  <object>
+    <name>heart</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>351</xmin><ymin>202</ymin><xmax>377</xmax><ymax>225</ymax></bndbox>
+  </object>
+</annotation>

@@ -1,0 +1,34 @@
+<annotation>
+  <filename>sky_005.jpg</filename>
+  <size><width>640</width><height>427</height><depth>3</depth></size>
+  <object>
+    <name>balloon</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>497</xmin><ymin>16</ymin><xmax>562</xmax><ymax>109</ymax></bndbox>
+  </object>
+  <object>
+    <name>balloon</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>87</xmin><ymin>269</ymin><xmax>184</xmax><ymax>391</ymax></bndbox>
+  </object>
+  <object>
+    <name>star</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>219</xmin><ymin>235</ymin><xmax>326</xmax><ymax>336</ymax></bndbox>
+  </object>
+  <object>
+    <name>kite</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>485</xmin><ymin>134</ymin><xmax>585</xmax><ymax>269</ymax></bndbox>
+  </object>
+  <object>
+    <name>balloon</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>130</xmin><ymin>179</ymin><xmax>173</xmax><ymax>242</ymax></bndbox>
+  </object>
+  <object>
+    <name>star</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>255</xmin><ymin>32</ymin><xmax>382</xmax><ymax>147</ymax></bndbox>
+  </object>
+</annotation>

@@ -1,0 +1,19 @@
+<annotation>
+  <filename>sky_006.jpg</filename>
+  <size><width>640</width><height>480</height><depth>3</depth></size>
+  <object>
+    <name>kite</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>104</xmin><ymin>92</ymin><xmax>234</xmax><ymax>278</ymax></bndbox>
+  </object>
+  <object>
+    <name>star</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>438</xmin><ymin>204</ymin><xmax>552</xmax><ymax>321</ymax></bndbox>
+  </object>
+  <object>
+    <name>star</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>6</xmin><ymin>365</ymin><xmax>71</xmax><ymax>423</ymax></bndbox>
+  </object>
+</annotation>

@@ -1,0 +1,24 @@
+<annotation>
+  <filename>sky_007.jpg</filename>
+  <size><width>640</width><height>427</height><depth>3</depth></size>
+  <object>
+    <name>gem</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>553</xmin><ymin>323</ymin><xmax>583</xmax><ymax>350</ymax></bndbox>
+  </object>
+  <object>
+    <name>star</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>333</xmin><ymin>234</ymin><xmax>359</xmax><ymax>258</ymax></bndbox>
+  </object>
+  <object>
+    <name>balloon</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>494</xmin><ymin>17</ymin><xmax>605</xmax><ymax>166</ymax></bndbox>
+  </object>
+  <object>
+    <name>balloon</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>506</xmin><ymin>169</ymin><xmax>605</xmax><ymax>298</ymax></bndbox>
+  </object>
+</annotation>

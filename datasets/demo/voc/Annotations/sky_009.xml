@@ -1,0 +1,24 @@
+<annotation>
+  <filename>sky_009.jpg</filename>
+  <size><width>640</width><height>480</height><depth>3</depth></size>
+  <object>
+    <name>kite</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>372</xmin><ymin>230</ymin><xmax>431</xmax><ymax>320</ymax></bndbox>
+  </object>
+  <object>
+    <name>balloon</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>461</xmin><ymin>120</ymin><xmax>551</xmax><ymax>247</ymax></bndbox>
+  </object>
+  <object>
+    <name>star</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>320</xmin><ymin>191</ymin><xmax>337</xmax><ymax>208</ymax></bndbox>
+  </object>
+  <object>
+    <name>gem</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>307</xmin><ymin>48</ymin><xmax>338</xmax><ymax>74</ymax></bndbox>
+  </object>
+</annotation>

@@ -1,0 +1,24 @@
+<annotation>
+  <filename>sky_010.jpg</filename>
+  <size><width>600</width><height>450</height><depth>3</depth></size>
+  <object>
+    <name>star</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>561</xmin><ymin>90</ymin><xmax>582</xmax><ymax>110</ymax></bndbox>
+  </object>
+  <object>
+    <name>star</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>148</xmin><ymin>264</ymin><xmax>267</xmax><ymax>372</ymax></bndbox>
+  </object>
+  <object>
+    <name>balloon</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>14</xmin><ymin>271</ymin><xmax>72</xmax><ymax>346</ymax></bndbox>
+  </object>
+  <object>
+    <name>star</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>367</xmin><ymin>185</ymin><xmax>500</xmax><ymax>303</ymax></bndbox>
+  </object>
+</annotation>

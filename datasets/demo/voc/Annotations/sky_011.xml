@@ -1,0 +1,24 @@
+<annotation>
+  <filename>sky_011.jpg</filename>
+  <size><width>640</width><height>427</height><depth>3</depth></size>
+  <object>
+    <name>star</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>378</xmin><ymin>201</ymin><xmax>405</xmax><ymax>226</ymax></bndbox>
+  </object>
+  <object>
+    <name>balloon</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>539</xmin><ymin>110</ymin><xmax>600</xmax><ymax>198</ymax></bndbox>
+  </object>
+  <object>
+    <name>heart</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>456</xmin><ymin>68</ymin><xmax>477</xmax><ymax>86</ymax></bndbox>
+  </object>
+  <object>
+    <name>balloon</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>210</xmin><ymin>316</ymin><xmax>262</xmax><ymax>385</ymax></bndbox>
+  </object>
+</annotation>

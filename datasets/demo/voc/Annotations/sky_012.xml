@@ -1,0 +1,34 @@
+<annotation>
+  <filename>sky_012.jpg</filename>
+  <size><width>600</width><height>450</height><depth>3</depth></size>
+  <object>
+    <name>kite</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>107</xmin><ymin>218</ymin><xmax>130</xmax><ymax>251</ymax></bndbox>
+  </object>
+  <object>
+    <name>kite</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>519</xmin><ymin>82</ymin><xmax>565</xmax><ymax>143</ymax></bndbox>
+  </object>
+  <object>
+    <name>gem</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>221</xmin><ymin>276</ymin><xmax>355</xmax><ymax>390</ymax></bndbox>
+  </object>
+  <object>
+    <name>gem</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>266</xmin><ymin>60</ymin><xmax>443</xmax><ymax>209</ymax></bndbox>
+  </object>
+  <object>
+    <name>balloon</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>227</xmin><ymin>175</ymin><xmax>248</xmax><ymax>203</ymax></bndbox>
+  </object>
+  <object>
+    <name>balloon</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>16</xmin><ymin>35</ymin><xmax>126</xmax><ymax>173</ymax></bndbox>
+  </object>
+</annotation>

@@ -1,0 +1,34 @@
+<annotation>
+  <filename>sky_015.jpg</filename>
+  <size><width>600</width><height>450</height><depth>3</depth></size>
+  <object>
+    <name>heart</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>126</xmin><ymin>160</ymin><xmax>214</xmax><ymax>241</ymax></bndbox>
+  </object>
+  <object>
+    <name>gem</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>53</xmin><ymin>305</ymin><xmax>94</xmax><ymax>341</ymax></bndbox>
+  </object>
+  <object>
+    <name>balloon</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>434</xmin><ymin>31</ymin><xmax>531</xmax><ymax>153</ymax></bndbox>
+  </object>
+  <object>
+    <name>kite</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>127</xmin><ymin>238</ymin><xmax>230</xmax><ymax>376</ymax></bndbox>
+  </object>
+  <object>
+    <name>gem</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>284</xmin><ymin>47</ymin><xmax>410</xmax><ymax>158</ymax></bndbox>
+  </object>
+  <object>
+    <name>heart</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>433</xmin><ymin>165</ymin><xmax>459</xmax><ymax>187</ymax></bndbox>
+  </object>
+</annotation>

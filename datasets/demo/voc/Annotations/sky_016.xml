@@ -1,0 +1,24 @@
+<annotation>
+  <filename>sky_016.jpg</filename>
+  <size><width>640</width><height>427</height><depth>3</depth></size>
+  <object>
+    <name>kite</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>128</xmin><ymin>137</ymin><xmax>169</xmax><ymax>193</ymax></bndbox>
+  </object>
+  <object>
+    <name>gem</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>596</xmin><ymin>230</ymin><xmax>617</xmax><ymax>249</ymax></bndbox>
+  </object>
+  <object>
+    <name>gem</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>461</xmin><ymin>6</ymin><xmax>549</xmax><ymax>85</ymax></bndbox>
+  </object>
+  <object>
+    <name>gem</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>348</xmin><ymin>90</ymin><xmax>373</xmax><ymax>112</ymax></bndbox>
+  </object>
+</annotation>

@@ -1,0 +1,34 @@
+<annotation>
+  <filename>sky_017.jpg</filename>
+  <size><width>600</width><height>450</height><depth>3</depth></size>
+  <object>
+    <name>star</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>114</xmin><ymin>199</ymin><xmax>170</xmax><ymax>255</ymax></bndbox>
+  </object>
+  <object>
+    <name>star</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>230</xmin><ymin>45</ymin><xmax>374</xmax><ymax>189</ymax></bndbox>
+  </object>
+  <object>
+    <name>kite</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>391</xmin><ymin>115</ymin><xmax>431</xmax><ymax>170</ymax></bndbox>
+  </object>
+  <object>
+    <name>balloon</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>503</xmin><ymin>84</ymin><xmax>524</xmax><ymax>115</ymax></bndbox>
+  </object>
+  <object>
+    <name>star</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>95</xmin><ymin>269</ymin><xmax>117</xmax><ymax>289</ymax></bndbox>
+  </object>
+  <object>
+    <name>balloon</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>439</xmin><ymin>81</ymin><xmax>460</xmax><ymax>112</ymax></bndbox>
+  </object>
+</annotation>

@@ -1,0 +1,24 @@
+<annotation>
+  <filename>sky_020.jpg</filename>
+  <size><width>600</width><height>450</height><depth>3</depth></size>
+  <object>
+    <name>heart</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>275</xmin><ymin>242</ymin><xmax>416</xmax><ymax>379</ymax></bndbox>
+  </object>
+  <object>
+    <name>heart</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>399</xmin><ymin>136</ymin><xmax>419</xmax><ymax>156</ymax></bndbox>
+  </object>
+  <object>
+    <name>gem</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>9</xmin><ymin>156</ymin><xmax>121</xmax><ymax>255</ymax></bndbox>
+  </object>
+  <object>
+    <name>balloon</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>37</xmin><ymin>326</ymin><xmax>58</xmax><ymax>357</ymax></bndbox>
+  </object>
+</annotation>

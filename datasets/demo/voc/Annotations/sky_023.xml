@@ -1,0 +1,19 @@
+<annotation>
+  <filename>sky_023.jpg</filename>
+  <size><width>640</width><height>480</height><depth>3</depth></size>
+  <object>
+    <name>balloon</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>368</xmin><ymin>101</ymin><xmax>490</xmax><ymax>274</ymax></bndbox>
+  </object>
+  <object>
+    <name>star</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>512</xmin><ymin>123</ymin><xmax>584</xmax><ymax>192</ymax></bndbox>
+  </object>
+  <object>
+    <name>kite</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>59</xmin><ymin>49</ymin><xmax>161</xmax><ymax>194</ymax></bndbox>
+  </object>
+</annotation>

@@ -1,0 +1,29 @@
+<annotation>
+  <filename>sky_024.jpg</filename>
+  <size><width>640</width><height>427</height><depth>3</depth></size>
+  <object>
+    <name>kite</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>123</xmin><ymin>266</ymin><xmax>147</xmax><ymax>299</ymax></bndbox>
+  </object>
+  <object>
+    <name>balloon</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>472</xmin><ymin>265</ymin><xmax>489</xmax><ymax>288</ymax></bndbox>
+  </object>
+  <object>
+    <name>kite</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>248</xmin><ymin>157</ymin><xmax>345</xmax><ymax>289</ymax></bndbox>
+  </object>
+  <object>
+    <name>kite</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>13</xmin><ymin>144</ymin><xmax>78</xmax><ymax>235</ymax></bndbox>
+  </object>
+  <object>
+    <name>gem</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>210</xmin><ymin>364</ymin><xmax>230</xmax><ymax>381</ymax></bndbox>
+  </object>
+</annotation>

@@ -1,0 +1,24 @@
+<annotation>
+  <filename>sky_025.jpg</filename>
+  <size><width>600</width><height>450</height><depth>3</depth></size>
+  <object>
+    <name>heart</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>46</xmin><ymin>176</ymin><xmax>126</xmax><ymax>249</ymax></bndbox>
+  </object>
+  <object>
+    <name>balloon</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>231</xmin><ymin>290</ymin><xmax>277</xmax><ymax>355</ymax></bndbox>
+  </object>
+  <object>
+    <name>star</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>313</xmin><ymin>151</ymin><xmax>341</xmax><ymax>177</ymax></bndbox>
+  </object>
+  <object>
+    <name>balloon</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>469</xmin><ymin>332</ymin><xmax>508</xmax><ymax>382</ymax></bndbox>
+  </object>
+</annotation>

@@ -1,0 +1,19 @@
+<annotation>
+  <filename>sky_026.jpg</filename>
+  <size><width>640</width><height>480</height><depth>3</depth></size>
+  <object>
+    <name>heart</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>555</xmin><ymin>116</ymin><xmax>596</xmax><ymax>154</ymax></bndbox>
+  </object>
+  <object>
+    <name>star</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>463</xmin><ymin>399</ymin><xmax>508</xmax><ymax>440</ymax></bndbox>
+  </object>
+  <object>
+    <name>star</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>37</xmin><ymin>86</ymin><xmax>152</xmax><ymax>193</ymax></bndbox>
+  </object>
+</annotation>

@@ -1,0 +1,34 @@
+<annotation>
+  <filename>sky_027.jpg</filename>
+  <size><width>640</width><height>480</height><depth>3</depth></size>
+  <object>
+    <name>heart</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>373</xmin><ymin>302</ymin><xmax>514</xmax><ymax>433</ymax></bndbox>
+  </object>
+  <object>
+    <name>heart</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>187</xmin><ymin>177</ymin><xmax>207</xmax><ymax>197</ymax></bndbox>
+  </object>
+  <object>
+    <name>gem</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>342</xmin><ymin>131</ymin><xmax>432</xmax><ymax>206</ymax></bndbox>
+  </object>
+  <object>
+    <name>kite</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>17</xmin><ymin>244</ymin><xmax>140</xmax><ymax>403</ymax></bndbox>
+  </object>
+  <object>
+    <name>heart</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>511</xmin><ymin>36</ymin><xmax>536</xmax><ymax>58</ymax></bndbox>
+  </object>
+  <object>
+    <name>balloon</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>66</xmin><ymin>133</ymin><xmax>128</xmax><ymax>214</ymax></bndbox>
+  </object>
+</annotation>

@@ -1,0 +1,29 @@
+<annotation>
+  <filename>sky_028.jpg</filename>
+  <size><width>640</width><height>480</height><depth>3</depth></size>
+  <object>
+    <name>gem</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>223</xmin><ymin>148</ymin><xmax>246</xmax><ymax>167</ymax></bndbox>
+  </object>
+  <object>
+    <name>star</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>387</xmin><ymin>221</ymin><xmax>465</xmax><ymax>297</ymax></bndbox>
+  </object>
+  <object>
+    <name>heart</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>288</xmin><ymin>165</ymin><xmax>345</xmax><ymax>213</ymax></bndbox>
+  </object>
+  <object>
+    <name>heart</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>353</xmin><ymin>302</ymin><xmax>432</xmax><ymax>377</ymax></bndbox>
+  </object>
+  <object>
+    <name>balloon</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>270</xmin><ymin>7</ymin><xmax>312</xmax><ymax>66</ymax></bndbox>
+  </object>
+</annotation>

@@ -1,0 +1,24 @@
+<annotation>
+  <filename>sky_030.jpg</filename>
+  <size><width>640</width><height>480</height><depth>3</depth></size>
+  <object>
+    <name>kite</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>381</xmin><ymin>59</ymin><xmax>498</xmax><ymax>221</ymax></bndbox>
+  </object>
+  <object>
+    <name>gem</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>347</xmin><ymin>16</ymin><xmax>367</xmax><ymax>34</ymax></bndbox>
+  </object>
+  <object>
+    <name>heart</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>104</xmin><ymin>260</ymin><xmax>153</xmax><ymax>303</ymax></bndbox>
+  </object>
+  <object>
+    <name>gem</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>312</xmin><ymin>265</ymin><xmax>364</xmax><ymax>309</ymax></bndbox>
+  </object>
+</annotation>

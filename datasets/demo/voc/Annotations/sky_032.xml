@@ -1,0 +1,24 @@
+<annotation>
+  <filename>sky_032.jpg</filename>
+  <size><width>640</width><height>427</height><depth>3</depth></size>
+  <object>
+    <name>balloon</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>179</xmin><ymin>107</ymin><xmax>226</xmax><ymax>171</ymax></bndbox>
+  </object>
+  <object>
+    <name>balloon</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>314</xmin><ymin>129</ymin><xmax>365</xmax><ymax>202</ymax></bndbox>
+  </object>
+  <object>
+    <name>gem</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>79</xmin><ymin>177</ymin><xmax>136</xmax><ymax>229</ymax></bndbox>
+  </object>
+  <object>
+    <name>kite</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>535</xmin><ymin>196</ymin><xmax>586</xmax><ymax>267</ymax></bndbox>
+  </object>
+</annotation>

@@ -1,0 +1,34 @@
+<annotation>
+  <filename>sky_033.jpg</filename>
+  <size><width>640</width><height>427</height><depth>3</depth></size>
+  <object>
+    <name>gem</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>267</xmin><ymin>379</ymin><xmax>287</xmax><ymax>395</ymax></bndbox>
+  </object>
+  <object>
+    <name>balloon</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>57</xmin><ymin>235</ymin><xmax>76</xmax><ymax>260</ymax></bndbox>
+  </object>
+  <object>
+    <name>gem</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>93</xmin><ymin>161</ymin><xmax>268</xmax><ymax>305</ymax></bndbox>
+  </object>
+  <object>
+    <name>balloon</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>326</xmin><ymin>240</ymin><xmax>427</xmax><ymax>373</ymax></bndbox>
+  </object>
+  <object>
+    <name>star</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>485</xmin><ymin>281</ymin><xmax>507</xmax><ymax>301</ymax></bndbox>
+  </object>
+  <object>
+    <name>gem</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>70</xmin><ymin>87</ymin><xmax>134</xmax><ymax>144</ymax></bndbox>
+  </object>
+</annotation>

@@ -1,0 +1,24 @@
+<annotation>
+  <filename>sky_038.jpg</filename>
+  <size><width>640</width><height>480</height><depth>3</depth></size>
+  <object>
+    <name>star</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>434</xmin><ymin>161</ymin><xmax>504</xmax><ymax>225</ymax></bndbox>
+  </object>
+  <object>
+    <name>balloon</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>84</xmin><ymin>34</ymin><xmax>141</xmax><ymax>111</ymax></bndbox>
+  </object>
+  <object>
+    <name>star</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>546</xmin><ymin>307</ymin><xmax>631</xmax><ymax>387</ymax></bndbox>
+  </object>
+  <object>
+    <name>star</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>493</xmin><ymin>319</ymin><xmax>518</xmax><ymax>345</ymax></bndbox>
+  </object>
+</annotation>

@@ -1,0 +1,24 @@
+<annotation>
+  <filename>sky_039.jpg</filename>
+  <size><width>640</width><height>480</height><depth>3</depth></size>
+  <object>
+    <name>heart</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>105</xmin><ymin>306</ymin><xmax>157</xmax><ymax>356</ymax></bndbox>
+  </object>
+  <object>
+    <name>kite</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>396</xmin><ymin>195</ymin><xmax>432</xmax><ymax>248</ymax></bndbox>
+  </object>
+  <object>
+    <name>star</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>423</xmin><ymin>83</ymin><xmax>449</xmax><ymax>107</ymax></bndbox>
+  </object>
+  <object>
+    <name>gem</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>560</xmin><ymin>142</ymin><xmax>578</xmax><ymax>157</ymax></bndbox>
+  </object>
+</annotation>
