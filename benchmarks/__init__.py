@@ -1,0 +1,1 @@
+"""Time the harness against its peers on synthetic workloads: `python -m benchmarks --help`."""

@@ -1,0 +1,1 @@
+"""Seeded synthetic workloads with the proportions of public benchmarks."""
