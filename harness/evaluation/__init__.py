@@ -1,0 +1,1 @@
+"""A table and a protocol to match outcomes, and outcomes to AP. Pure functions over compiled kernels."""

@@ -1,0 +1,102 @@
+"""Which detections a protocol scores, and in what order."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from harness.evaluation.objects import ALL_BANDS, Objects, as_one_class, band_edges, bands_outside
+from harness.evaluation.ranking import NO_TIE_BREAK, Ranking, rank
+from harness.geometry.pairs import ObjectIndex, find_pairs
+from harness.layouts import from_xywh, to_xywh
+from harness.protocols import Protocol
+from harness.table import Array, Bools, Floats, Ints, Table
+
+
+@dataclass(frozen=True, eq=False)
+class Detections:
+    table: Table
+    score: Floats  # all 1 if the table has none
+    ranking: Ranking  # by class; rows that the protocol leaves out are not in it
+    place_in_image: Ints  # of each ranked detection, among those of its image and class
+    outside: Array  # of each ranked detection: a bit for each band in which it is ignored unless it matches
+
+    def is_ranked(self) -> Bools | None:
+        """Which rows of the table are in the ranking; None if all are."""
+        if len(self.ranking.rows) == len(self.table):
+            return None
+        ranked = np.zeros(len(self.table), bool)
+        ranked[self.ranking.rows] = True
+        return ranked
+
+
+def rank_detections(predictions: Table, objects: Objects) -> Detections:
+    protocol = objects.protocol
+    table = _rounded(predictions, protocol)
+    keep = _kept(table, objects)
+    if protocol.class_agnostic:
+        table = table if keep is None else table.take(keep)
+        table, keep = as_one_class(table if objects.verified is None else table.take(_is_in(objects.verified, table))), None
+    score = np.ones(len(table)) if table.score is None else table.score
+    images, classes = len(table.images), len(table.classes)
+    rows = np.arange(len(table), dtype=np.int32) if keep is None else np.flatnonzero(keep).astype(np.int32)
+
+    # LVIS caps first and filters afterwards, so a detection that is never scored still takes a place.
+    rows = _best_of_each(rows, table.image, images, score, protocol.max_dets_per_image)
+    rows = _best_of_each(rows, table.label, classes, score, protocol.max_dets_per_class)
+    if objects.verified and not protocol.class_agnostic:
+        rows = rows[_is_in(objects.verified, table)[rows]]
+    if protocol.empty_boxes != "count":
+        rows = rows[(table.box[rows, 2:] > 0).all(axis=1) if table.area is None else table.areas()[rows] > 0]
+
+    ranking = rank(rows, table.label, classes, score, table.image if protocol.score_ties == "image" else NO_TIE_BREAK)
+    place = ranking.places_in_image(table.image, images)
+    if protocol.max_dets and len(place) and place.max() >= protocol.max_dets:
+        within_cap = place < protocol.max_dets
+        ranking, place = ranking.where(within_cap), place[within_cap]
+    outside = bands_outside(table, band_edges(protocol, objects.table))
+    if objects.not_exhaustive and not protocol.class_agnostic:
+        outside[_is_in(objects.not_exhaustive, table)] = ALL_BANDS
+    return Detections(table, score, ranking, place, outside.take(ranking.rows))
+
+
+def _kept(table: Table, objects: Objects) -> Bools | None:
+    tests = []
+    if objects.protocol.min_score is not None and table.score is not None:
+        tests.append(table.score >= objects.protocol.min_score)
+    for kept, column, count in (
+        (objects.kept_images, table.image, len(table.images)),
+        (objects.kept_classes, table.label, len(table.classes)),
+    ):
+        if kept is not None:
+            tests.append(np.pad(kept, (0, count - len(kept)))[column])
+    return np.logical_and.reduce(tests) if tests else None
+
+
+def _best_of_each(rows: Ints, group: Ints, groups: int, score: Floats, cap: int | None) -> Ints:
+    if cap is None or len(rows) <= cap or np.bincount(group).max() <= cap:
+        return rows
+    ranking = rank(rows, group, groups, score)
+    return ranking.rows[ranking.places() < cap]
+
+
+def _is_in(cells: ObjectIndex, table: Table) -> Bools:
+    starts = find_pairs(cells, table.image, table.label, table.box, floor=0).starts
+    return starts[1:] > starts[:-1]
+
+
+def _rounded(table: Table, protocol: Protocol) -> Table:
+    if protocol.round_scores is not None and table.score is not None:
+        table = replace(table, score=_as_printed(table.score, protocol.round_scores))
+    if protocol.round_corners is not None and not table.normalized:
+        corners = _as_printed(from_xywh(table.box, "xyxy", "inclusive"), protocol.round_corners)
+        table = replace(table, box=to_xywh(corners, "xyxy", "inclusive"))
+    return table
+
+
+def _as_printed(values: Floats, decimals: int) -> Floats:
+    """Round as formatting does. NumPy scales first, which can tip a value that is near a half the wrong way."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        rounded = np.round(values, decimals)
+        doubtful = ~(np.abs(np.abs(values - rounded) * 10.0**decimals - 0.5) > 1e-6) | ~np.isfinite(rounded)
+    rounded[doubtful] = [round(value, decimals) for value in values[doubtful].tolist()]
+    return rounded

@@ -1,0 +1,133 @@
+"""Overlap and matching: from two tables and a protocol to an outcome per detection, threshold and size band."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from harness.evaluation._matching import match_lanes
+from harness.evaluation.detections import Detections, rank_detections
+from harness.evaluation.objects import Objects
+from harness.evaluation.ranking import Ranking, group_spans
+from harness.geometry.pairs import Pairs, find_pairs
+from harness.protocols import Protocol
+from harness.table import Array, Bools, Floats, Ints, Table
+from harness.threads import parallel_map, spans
+
+CONTENDERS_PER_TASK = 32_768
+FALSE, HIT, IGNORED = range(3)  # what became of a detection in one lane
+
+
+@dataclass(frozen=True, eq=False)
+class Lanes:
+    """Outcomes at some thresholds in every band: bit `band * len(thresholds) + threshold`, for each contender."""
+
+    thresholds: slice
+    hit: Array
+    ignored: Array
+
+    @property
+    def width(self) -> int:
+        return int(self.thresholds.stop - self.thresholds.start)
+
+
+@dataclass(frozen=True, eq=False)
+class Matches:
+    """Only contenders, the ranked detections that overlap an object, can be anything but false."""
+
+    contenders: Ints  # their places in the ranking
+    starts: Array  # of each class among them
+    lanes: list[Lanes]
+    object: Ints  # what each met at the focus threshold over all sizes, or -1
+
+
+@dataclass(frozen=True, eq=False)
+class Outcomes:
+    """Everything that is read off a model's matches is read off this."""
+
+    objects: Objects
+    detections: Detections
+    matches: Matches
+
+    @property
+    def protocol(self) -> Protocol:
+        return self.objects.protocol
+
+    @cached_property
+    def status(self) -> Array:
+        """FALSE, HIT or IGNORED for each ranked detection, at the focus threshold over all sizes."""
+        focus, matches = self.protocol.focus, self.matches
+        lanes = next(lanes for lanes in matches.lanes if focus < lanes.thresholds.stop)
+        bit = np.ulonglong(1 << (focus - lanes.thresholds.start))
+        status: Array = (self.detections.outside & 1) * np.uint8(IGNORED)
+        status[matches.contenders[(lanes.ignored & bit) > 0]] = IGNORED
+        status[matches.contenders[(lanes.hit & bit) > 0]] = HIT
+        return status
+
+    @cached_property
+    def ranked_scores(self) -> Floats:
+        return self.detections.score.take(self.detections.ranking.rows)
+
+    def matched_objects(self) -> Ints:
+        """For each ranked detection, the object that it hit or was ignored for, or -1."""
+        matched = np.full(len(self.status), -1, np.int32)
+        matched[self.matches.contenders] = self.matches.object
+        return matched
+
+    def object_counts(self) -> Array:
+        """By band and class, with zeros for classes that only the predictions have."""
+        counts = self.objects.counts
+        return np.pad(counts, ((0, 0), (0, len(self.detections.table.classes) - counts.shape[1])))
+
+
+def passing_ious(protocol: Protocol) -> Floats:
+    """The least IoU that passes each threshold."""
+    thresholds = np.array(protocol.iou, protocol.arithmetic if protocol.overlap == "box" else "float64").astype(np.float64)
+    return np.nextafter(thresholds, 2) if protocol.iou_test == ">" else np.minimum(thresholds, 1 - 1e-10)
+
+
+def overlap(objects: Objects, table: Table, floor: float, wanted: Bools | None = None, across_classes: bool = False) -> Pairs:
+    """The pairs that reach `floor`, by the protocol's measure. Boxes, masks and keypoints differ only here."""
+    protocol = objects.protocol
+    index = objects.index_across_classes if across_classes else objects.index
+    if protocol.overlap == "box":
+        epsilon = 0.0 if table.normalized else protocol.iou_epsilon  # it is meant to be tiny beside a pixel
+        return find_pairs(index, table.image, table.label, table.box, floor, wanted, protocol.arithmetic, epsilon)
+    candidates = find_pairs(index, table.image, table.label, table.box, 0, wanted)
+    if protocol.overlap == "mask":
+        from harness.geometry.masks import mask_pairs
+
+        return mask_pairs(candidates, table, objects.masks(), objects.is_crowd, floor)
+    from harness.geometry.keypoints import keypoint_pairs
+
+    return keypoint_pairs(candidates, table, objects.table, protocol.sigmas or (), floor)
+
+
+def match(objects: Objects, predictions: Table) -> Outcomes:
+    detections = rank_detections(predictions, objects)
+    thresholds = passing_ious(objects.protocol)
+    pairs = overlap(objects, detections.table, thresholds[0], detections.is_ranked())
+    matches = match_pairs(objects, detections.ranking, detections.score, pairs, thresholds, objects.protocol.focus)
+    return Outcomes(objects, detections, matches)
+
+
+def match_pairs(objects: Objects, ranking: Ranking, score: Floats, pairs: Pairs, thresholds: Sequence[float] | Floats, focus: int) -> Matches:
+    """Match in the ranking's order. Its groups must share no objects, as they are matched side by side."""
+    protocol, bands = objects.protocol, objects.bands
+    contenders = np.flatnonzero((pairs.starts[1:] > pairs.starts[:-1]).take(ranking.rows)).astype(np.int32)
+    starts = np.searchsorted(contenders, ranking.starts.astype(np.int32)).astype(np.int64)
+    rows = ranking.rows[contenders]
+    matched = np.full(len(rows), -1, np.int32)
+    parts = [slice(starts[groups.start], starts[groups.stop]) for groups in group_spans(starts, CONTENDERS_PER_TASK)]
+
+    def match_word(word: slice) -> Lanes:
+        lanes = Lanes(word, np.empty(len(rows), np.ulonglong), np.empty(len(rows), np.ulonglong))
+        taken = np.zeros(len(objects.table), np.ulonglong)
+        focus_lane = 1 << (focus - word.start) if word.start <= focus < word.stop else 0
+        rules = (np.array(thresholds[word]), bands, protocol.matching == "best-free", protocol.iou_ties == "last", focus_lane)
+        given = (score, pairs.starts, pairs.object, pairs.iou, objects.uncounted, objects.role, *rules, taken)
+        parallel_map(lambda part: match_lanes(rows[part], *given, lanes.hit[part], lanes.ignored[part], matched[part]), parts)
+        return lanes
+
+    return Matches(contenders, starts, parallel_map(match_word, spans(len(thresholds), 64 // bands)), matched)

@@ -1,0 +1,57 @@
+"""The order in which detections are matched and counted."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from harness.evaluation._ranking import pack_keys, places_in_image, unpack_keys
+from harness.table import Array, Bools, Floats, Ints
+from harness.threads import parallel_map, spans
+
+ROWS_PER_TASK = 131_072
+NO_TIE_BREAK = np.empty(0, np.int32)
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    """Rows by group, then by falling score. Group `g` is `rows[starts[g]:starts[g + 1]]`."""
+
+    rows: Ints
+    starts: Array
+
+    def places(self) -> Array:
+        """Each detection's place within its group, from 0."""
+        return np.arange(len(self.rows)) - np.repeat(self.starts[:-1], np.diff(self.starts))
+
+    def places_in_image(self, image: Ints, images: int) -> Ints:
+        place = np.empty(len(self.rows), np.int32)
+        parallel_map(
+            lambda groups: places_in_image(self.rows, self.starts[groups.start : groups.stop + 1], image, images, place),
+            group_spans(self.starts),
+        )
+        return place
+
+    def where(self, keep: Bools) -> "Ranking":
+        return Ranking(self.rows[keep], self.starts - np.searchsorted(np.flatnonzero(~keep), self.starts))
+
+
+def group_spans(starts: Array, size: int = ROWS_PER_TASK) -> list[slice]:
+    """The groups, cut into runs of about `size` rows for threads to share."""
+    cuts = sorted({0, len(starts) - 1, *np.searchsorted(starts, np.arange(size, starts[-1], size)).tolist()})
+    return [slice(first, end) for first, end in zip(cuts, cuts[1:], strict=False)]
+
+
+def rank(rows: Ints, group: Ints, groups: int, score: Floats, tie_break: Ints = NO_TIE_BREAK) -> Ranking:
+    """Rank the given rows. Equal scores go by `tie_break`, if given, and then by row. `rows` is overwritten."""
+    if not len(rows):
+        return Ranking(rows, np.zeros(groups + 1, np.int64))
+    row_bits = len(score).bit_length()
+    score_bits = 64 - row_bits - groups.bit_length()
+    keys = np.empty(len(rows), np.ulonglong)
+    packing = (score.max(), score.min(), row_bits, score_bits)
+    parallel_map(lambda part: pack_keys(rows[part], group, score, *packing, keys[part]), spans(len(rows), ROWS_PER_TASK))
+    keys.sort()
+    starts = np.searchsorted(keys, np.arange(groups + 1, dtype=np.ulonglong) << np.ulonglong(row_bits + score_bits))
+    parts = [slice(starts[part.start], starts[part.stop]) for part in group_spans(starts)]
+    parallel_map(lambda part: unpack_keys(keys[part], score, tie_break, row_bits, rows[part]), parts)
+    return Ranking(rows, starts.astype(np.int64))

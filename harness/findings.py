@@ -1,0 +1,81 @@
+"""Coded messages about the input. docs/findings.md gives each code's cause and fix."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+Severity = Literal["error", "warning", "note"]
+EXAMPLES = 3
+
+
+@dataclass(frozen=True)
+class Finding:
+    """An error leaves a model unscored, a warning flags its score, and a note records a decision."""
+
+    code: str
+    severity: Severity
+    message: str
+    count: int = 1
+
+
+def error(code: str, message: str, count: int = 1) -> Finding:
+    return Finding(code, "error", message, count)
+
+
+def warning(code: str, message: str, count: int = 1) -> Finding:
+    return Finding(code, "warning", message, count)
+
+
+def note(code: str, message: str, count: int = 1) -> Finding:
+    return Finding(code, "note", message, count)
+
+
+class InputError(ValueError):
+    """Input that cannot be scored. `findings` holds everything that was noticed, with at least one error."""
+
+    def __init__(self, findings: Iterable[Finding]) -> None:
+        self.findings = tuple(findings)
+        super().__init__(self.findings)
+
+    def __str__(self) -> str:
+        return "\n".join(f"{found.message} [{found.code}]" for found in self.findings if found.severity == "error")
+
+    @classmethod
+    def of(cls, code: str, message: str) -> "InputError":
+        return cls([error(code, message)])
+
+
+def has_error(findings: Iterable[Finding]) -> bool:
+    return any(found.severity == "error" for found in findings)
+
+
+def raise_errors(findings: Sequence[Finding]) -> None:
+    if has_error(findings):
+        raise InputError(findings)
+
+
+def counted(count: int, noun: str) -> str:
+    """`1 box`, `2,000 boxes`."""
+    plural = "" if count == 1 else "es" if noun.endswith(("x", "s")) else "s"
+    return f"{count:,} {noun}{plural}"
+
+
+def quoted(value: object) -> str:
+    """A value from a file, short enough for a message."""
+    text = repr(value)
+    return text if len(text) <= 100 else text[:97] + "..."
+
+
+def listed(items: Sequence[object], total: int | None = None, most: int = EXAMPLES) -> str:
+    """The first few items, and how many more there are."""
+    more = (len(items) if total is None else total) - min(len(items), most)
+    return ", ".join(str(item) for item in items[:most]) + (f" and {more:,} more" if more > 0 else "")
+
+
+def suggestion(word: str, choices: Iterable[str]) -> str:
+    """A sentence naming the nearest spelling, if one is near."""
+    import difflib
+
+    spellings = {choice.casefold(): choice for choice in choices}
+    near = difflib.get_close_matches(word.casefold()[:200], spellings, n=1, cutoff=0.7)
+    return f" Did you mean {quoted(spellings[near[0]])}?" if near else ""

@@ -1,0 +1,212 @@
+"""Reads many small files, and splits rows of text into a label and the numbers after it. Compiled."""
+
+import cython
+from cython.cimports.libc.math import NAN
+from cython.cimports.libc.stdio import FILE, _IONBF, fclose, ferror, fopen, fread, setvbuf, snprintf
+from cython.cimports.libc.stdlib import strtod
+from cython.cimports.libc.string import memcmp
+from cython.cimports.libcpp.string import string
+from cython.cimports.libcpp.unordered_map import unordered_map
+from cython.cimports.libcpp.vector import vector
+
+Text = cython.typedef(cython.p_const_char)
+Size = cython.typedef(cython.Py_ssize_t)
+
+POWERS_OF_TEN = cython.declare(cython.double[23], [float(10**power) for power in range(23)])
+
+
+def read_files(paths: vector[string], most_bytes: Size) -> list:
+    """Each file's bytes, without the GIL; None for one that is longer than `most_bytes` or cannot be opened."""
+    contents: vector[string]
+    failed: vector[cython.int]
+    chunk = cython.declare(cython.char[16384])
+    file: cython.pointer[FILE]
+    index: cython.size_t
+    count: cython.size_t
+    contents.resize(paths.size())
+    failed.resize(paths.size(), 1)
+    with cython.nogil:
+        for index in range(paths.size()):
+            file = fopen(paths[index].c_str(), "rb")
+            if file == cython.NULL:
+                continue
+            setvbuf(file, cython.NULL, _IONBF, 0)
+            count = cython.sizeof(chunk)
+            while count == cython.sizeof(chunk) and cython.cast(Size, contents[index].size()) <= most_bytes:
+                count = fread(chunk, 1, cython.sizeof(chunk), file)
+                contents[index].append(chunk, count)
+            failed[index] = ferror(file) or cython.cast(Size, contents[index].size()) > most_bytes
+            fclose(file)
+    results = []
+    for index in range(paths.size()):
+        results.append(None if failed[index] else cython.cast(bytes, contents[index]))
+    return results
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def is_separator(character: cython.char) -> cython.bint:
+    return character == b" " or character == b"\t" or character == b"," or character == b";"
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def is_line_end(character: cython.char) -> cython.bint:
+    return character == b"\n" or character == b"\r"
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def is_word(start: Text, end: Text, word: Text) -> cython.bint:
+    while start < end and word[0] and (start[0] | 32) == word[0]:
+        start += 1
+        word += 1
+    return start == end and word[0] == 0
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def parse_number(start: Text, end: Text, value: cython.p_double) -> cython.bint:
+    """Correctly rounded, whatever the locale. The spellings of "no number" become NaN."""
+    negative: cython.bint = start[0] == b"-"
+    start += negative or start[0] == b"+"
+    at: Text = start
+    mantissa: cython.ulonglong = 0
+    digits: Size = 0
+    point: Size = -1
+    while at < end and (b"0" <= at[0] <= b"9" or (at[0] == b"." and point < 0)):
+        if at[0] == b".":
+            point = digits
+        else:
+            mantissa = mantissa * 10 + (at[0] - 48)
+            digits += 1
+        at += 1
+    if digits == 0:
+        value[0] = NAN
+        return (
+            is_word(start, end, "nan")
+            or is_word(start, end, "inf")
+            or is_word(start, end, "infinity")
+            or is_word(start, end, "null")
+        )
+    exponent: Size = 0
+    sign: Size = 1
+    if at + 1 < end and (at[0] | 32) == 101:  # e or E
+        sign = -1 if at[1] == b"-" else 1
+        at += 2 if (at[1] == b"-" or at[1] == b"+") and at + 2 < end else 1
+        while at < end and b"0" <= at[0] <= b"9":
+            exponent = min(exponent * 10 + (at[0] - 48), 100000)
+            at += 1
+    if at != end or digits > 400:
+        return False
+    exponent = sign * exponent - (digits - point if point >= 0 else 0)
+    if digits <= 19 and mantissa <= 9007199254740992 and -22 <= exponent <= 22:  # both exact, so one rounding
+        value[0] = mantissa / POWERS_OF_TEN[-exponent] if exponent < 0 else mantissa * POWERS_OF_TEN[exponent]
+    else:
+        value[0] = parse_long_number(start, digits, exponent)
+    if negative:
+        value[0] = -value[0]
+    return True
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def parse_long_number(at: Text, digits: Size, exponent: Size) -> cython.double:
+    """strtod, on the digits without their point: the locale decides what strtod takes for one."""
+    plain = cython.declare(cython.char[420])
+    index: Size
+    for index in range(digits):
+        at += at[0] == b"."
+        plain[index] = at[0]
+        at += 1
+    snprintf(cython.address(plain[digits]), 16, "e%d", cython.cast(cython.int, exponent))
+    return strtod(plain, cython.NULL)
+
+
+def split_rows(
+    text: bytes,
+    most_numbers: Size,
+    offset: cython.longlong[::1],
+    line: cython.int[::1],
+    label: cython.int[::1],
+    length: cython.int[::1],
+    difficult: cython.uchar[::1],
+    numbers: cython.double[::1],
+) -> tuple:
+    """Fill the outputs with a row for each line that is neither blank nor a comment.
+
+    A row's numbers are the last `most_numbers` or fewer fields, as far back as they are numbers, never the first
+    field. What precedes them is its label. Returns the count of rows, of numbers, and the distinct labels.
+    """
+    begin: Text = text
+    end: Text = begin + len(text)
+    at: Text = begin
+    first: Text
+    field: Text
+    label_end: Text
+    previous: Text = begin
+    previous_length: Size = -1
+    field_ends: vector[Text]
+    values: vector[cython.double]
+    codes: unordered_map[string, cython.int]
+    slot: cython.p_int = cython.NULL
+    value: cython.double = 0
+    rows: Size = 0
+    filled: Size = 0
+    lines: cython.int = 1
+    skipped: Size
+    index: Size
+    flagged: cython.bint
+    with cython.nogil:
+        while at < end:
+            if is_separator(at[0]) or is_line_end(at[0]):
+                lines += at[0] == b"\n" or (at[0] == b"\r" and at[1] != b"\n")
+                at += 1
+                continue
+            first = label_end = at
+            flagged = False
+            values.clear()
+            field_ends.clear()
+            while at < end and not is_line_end(at[0]):
+                field = at
+                while at < end and not is_separator(at[0]) and not is_line_end(at[0]):
+                    at += 1
+                if field != first and not flagged and parse_number(field, at, cython.address(value)):
+                    values.push_back(value)
+                    field_ends.push_back(at)
+                elif values.size() >= 4 and is_word(field, at, "difficult"):
+                    flagged = True
+                else:
+                    label_end = at
+                    values.clear()
+                    field_ends.clear()
+                while at < end and is_separator(at[0]):
+                    at += 1
+            if first[0] == b"#" and (values.size() < 4 or is_separator(first[1])):
+                continue
+            skipped = max(cython.cast(Size, values.size()) - most_numbers, 0)
+            if skipped:
+                label_end = field_ends[skipped - 1]
+            if label_end - first != previous_length or memcmp(first, previous, previous_length):
+                previous, previous_length = first, label_end - first
+                slot = cython.address(codes[string(first, previous_length)])
+                if slot[0] == 0:
+                    slot[0] = cython.cast(cython.int, codes.size())
+            offset[rows], line[rows], label[rows], difficult[rows] = first - begin, lines, slot[0] - 1, flagged
+            length[rows] = cython.cast(cython.int, values.size() - skipped)
+            for index in range(length[rows]):
+                numbers[filled + index] = values[skipped + index]
+            filled += length[rows]
+            rows += 1
+    labels: list = [None] * codes.size()
+    for entry in codes:
+        labels[entry.second - 1] = entry.first.decode()
+    return rows, filled, labels

@@ -1,0 +1,110 @@
+"""Class lists, class maps, and the YAML and JSON that they come in."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from harness import limits
+from harness.findings import InputError, quoted
+from harness.formats import files
+from harness.formats.build import class_number, distinct_names
+from harness.table import Classes, clean_name
+
+YAML_SUFFIXES = (".yaml", ".yml")
+NOTHING = (None, "", "null", "~", False)
+
+
+def read_yaml(path: Path, encoding: str | None) -> Any:
+    """Every scalar stays text, so that a class named `no` or `007` keeps its name. Tags are refused."""
+    import yaml
+
+    class Loader(yaml.BaseLoader):
+        def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
+            if node.tag.removeprefix("tag:yaml.org,2002:") not in ("str", "seq", "map", "int"):
+                where = f"{path} line {node.start_mark.line + 1}"
+                raise InputError.of("unsafe-content", f"{where}: YAML tags such as {quoted(node.tag)} are never run.")
+            return super().construct_object(node, deep)
+
+    try:
+        return yaml.load(files.read_text(path, encoding), Loader)
+    except yaml.YAMLError as failure:
+        mark, problem = getattr(failure, "problem_mark", None), getattr(failure, "problem", None) or failure
+        where = f"{path} line {mark.line + 1}" if mark else path
+        raise InputError.of("malformed-file", f"{where}: not valid YAML: {problem}.") from None
+    except RecursionError:
+        raise InputError.of("limit-exceeded", f"{path} is nested too deeply.") from None
+
+
+def read_json(path: Path, encoding: str | None) -> Any:
+    try:
+        return json.loads(files.read_text(path, encoding))
+    except InputError:
+        raise
+    except (ValueError, RecursionError) as failure:
+        raise InputError.of("malformed-file", f"{path}: not valid JSON: {failure}.") from None
+
+
+def declared_classes(names: dict[int, str]) -> Classes:
+    limits.require_within(len(names), limits.CLASSES, "The class list", "classes")
+    positions = sorted(names)
+    cleaned = [clean_name(names[position]) or str(position) for position in positions]
+    return Classes(distinct_names(cleaned, positions), declared=True, positions=positions)
+
+
+def classes_in(description: Any, path: Path) -> Classes | None:
+    """The `names` of a data.yaml, as a list or a mapping; or `nc` nameless classes."""
+    if not isinstance(description, dict):
+        return None
+    names, count = description.get("names"), description.get("nc")
+    count = class_number(str(count)) if isinstance(count, str | int) else None
+    if not isinstance(names, list | dict):
+        if count is None:
+            return None
+        limits.require_within(count, limits.CLASSES, path, "classes")
+        return Classes([str(n) for n in range(count)], named=False, declared=True, positions=range(count))
+    pairs = enumerate(names) if isinstance(names, list) else ((class_number(key), name) for key, name in names.items())
+    by_position = {key: name for key, name in pairs if key is not None and isinstance(name, str)}
+    if len(by_position) < len(names):
+        raise InputError.of("malformed-file", f"{path}: `names` must be a list of names, or map numbers to names.")
+    if count not in (None, len(names)):
+        raise InputError.of("malformed-file", f"{path}: `nc` is {count}, but `names` has {len(names)} entries.")
+    return declared_classes(by_position)
+
+
+def read_class_list(given: Path | Sequence[str], encoding: str | None) -> Classes:
+    """A name on each line, a data.yaml, a JSON list or mapping of names, or the names themselves."""
+    if not isinstance(given, Path):
+        return declared_classes(dict(enumerate(given)))
+    suffix = given.suffix.lower()
+    if suffix in (*YAML_SUFFIXES, ".json"):
+        content = read_json(given, encoding) if suffix == ".json" else read_yaml(given, encoding)
+        is_description = isinstance(content, dict) and ("names" in content or "nc" in content)
+        classes = classes_in(content if is_description else {"names": content}, given)
+    else:
+        classes = declared_classes(dict(enumerate(files.read_lines(given, encoding))))
+    if not classes:
+        raise InputError.of("malformed-file", f"{given} lists no classes.")
+    return classes
+
+
+def read_class_map(given: Path | dict[Any, Any], encoding: str | None) -> dict[str, str | None]:
+    """From a predicted class's name or number to the ground truth's; None drops the class."""
+    content: Any = given
+    if isinstance(given, Path) and given.suffix.lower() == ".toml":
+        import tomllib
+
+        try:
+            content = tomllib.loads(files.read_text(given, encoding))
+        except (tomllib.TOMLDecodeError, RecursionError) as failure:
+            raise InputError.of("malformed-file", f"{given}: not valid TOML: {failure}.") from None
+    elif isinstance(given, Path):
+        content = read_json(given, encoding) if given.suffix.lower() == ".json" else read_yaml(given, encoding)
+    if not isinstance(content, dict) or any(isinstance(value, list | dict) for value in content.values()):
+        raise InputError.of(
+            "malformed-file",
+            f"{given}: a class map has one `predicted: true` pair on each line, as in `truck: vehicle`; "
+            "`person: null` drops a class.",
+        )
+    dropped = [key for key, value in content.items() if value is False or (value != 0 and value in NOTHING)]
+    return {clean_name(key): None if key in dropped else clean_name(value) for key, value in content.items()}

@@ -1,0 +1,73 @@
+"""CVAT for images: one XML file with boxes and polygons in continuous pixels."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+from lxml import etree
+
+from harness import limits
+from harness.findings import InputError, counted, note
+from harness.formats import files
+from harness.formats.build import factorize, known_sizes, malformed
+from harness.formats.xml_files import new_parser, parse_xml
+from harness.layouts import is_normalized, to_xywh
+from harness.options import Reading
+from harness.table import CROWD, DIFFICULT, Classes, Images, Source, Table, clean_name
+
+FLAG_ATTRIBUTES = {"difficult": DIFFICULT, "iscrowd": CROWD, "is_crowd": CROWD}
+
+
+def read(path: Path, reading: Reading) -> Table:
+    root = parse_xml(files.read_bytes(path, 16 * limits.RECORD_BYTES), str(path), new_parser(), reading.encoding)
+    if root.find("track") is not None:
+        raise InputError.of("unknown-format", f"{path} is CVAT for video. Export it as CVAT for images, or as COCO.")
+    images = root.findall("image")
+    shapes = [(row, shape) for row, image in enumerate(images) for shape in image.iterchildren("box", "polygon", "mask")]
+    declared = [clean_name(name.text or "") for name in root.iterfind("meta//labels/label/name")]
+    corners, scores, flags, names = [], [], [], []
+    for _, shape in shapes:
+        attributes = {(item.get("name") or "").lower(): item.text or "" for item in shape.iterchildren("attribute")}
+        try:
+            names.append(clean_name(shape.attrib["label"]))
+            corners.append(_corners(shape))
+            scores.append(float(attributes.get("score") or attributes.get("confidence") or shape.get("score") or "nan"))
+        except (KeyError, ValueError):
+            problem = f"a <{shape.tag!s}> without a label, or without numbers for its coordinates or score"
+            raise malformed(f"{path} line {shape.sourceline}", problem) from None
+        flags.append(sum({bit for key, bit in FLAG_ATTRIBUTES.items() if attributes.get(key, "").lower() in ("true", "1")}))
+    classes, label = factorize([*(declared or sorted(names)), *names])
+    layout = reading.box or "xyxy"
+    others = sum(len(list(image.iterchildren("points", "polyline", "ellipse", "cuboid", "skeleton"))) for image in images)
+    skipped = note("shapes-skipped", f"{path}: {counted(others, 'shape')} left out: only boxes, polygons and masks are read.", others)
+    return Table(
+        Images(
+            [image.get("name") or image.get("id") or "" for image in images],
+            known_sizes([image.get("width") for image in images], [image.get("height") for image in images]),
+        ),
+        Classes(classes, declared=bool(declared)),
+        np.array([row for row, _ in shapes], np.int32),
+        label[len(label) - len(names) :],
+        to_xywh(np.array(corners, np.float64).reshape(-1, 4), layout),
+        np.array(flags, np.uint8),
+        Source(str(path), "cvat", layout, lines=np.array([shape.sourceline for _, shape in shapes])),
+        score=None if np.isnan(scores).all() else np.array(scores),
+        normalized=is_normalized(layout),
+        findings=(skipped,) if others else (),
+    )
+
+
+def _corners(shape: etree._Element) -> list[float]:
+    """The upright box around a shape."""
+    if shape.tag == "polygon":
+        xs, ys = zip(*(map(float, point.split(",")) for point in shape.attrib["points"].split(";")), strict=True)
+        return [float(np.min(xs)), float(np.min(ys)), float(np.max(xs)), float(np.max(ys))]
+    if shape.tag == "mask":
+        left, top, width, height = (float(shape.attrib[key]) for key in ("left", "top", "width", "height"))
+        return [left, top, left + width, top + height]
+    left, top, right, bottom = (float(shape.attrib[key]) for key in ("xtl", "ytl", "xbr", "ybr"))
+    if not (angle := math.radians(float(shape.get("rotation", 0)))):
+        return [left, top, right, bottom]
+    cos, sin, width, height = abs(math.cos(angle)), abs(math.sin(angle)), right - left, bottom - top
+    grow_x, grow_y = (width * cos + height * sin - width) / 2, (width * sin + height * cos - height) / 2
+    return [left - grow_x, top - grow_y, right + grow_x, bottom + grow_y]

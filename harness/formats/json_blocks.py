@@ -1,0 +1,188 @@
+"""Feeds a JSON file of any size to the simdjson binding, in blocks that fit the processor's cache.
+
+A block ends at a guessed boundary between two records of a top-level list, and is closed with brackets to make a whole
+document. It parses only if the guess was right, so a wrong guess costs a retry and never a misreading.
+"""
+
+import io
+import json
+import math
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import BinaryIO
+
+from harness import limits
+from harness.findings import InputError
+from harness.formats._json import PADDING, Records
+from harness.formats.files import BOM, encoding_error
+from harness.threads import parallel_map
+
+BLOCK_BYTES = 256 << 10
+SPAN_BYTES = 4 << 20  # of a results list, for one thread at a time
+SHORT_RECORD_BYTES = 80
+LISTS = {
+    "images": ("id", "file_name", "coco_url", "width", "height", "neg_category_ids", "not_exhaustive_category_ids"),
+    "categories": ("id", "name", "supercategory", "frequency"),
+}
+_BOUNDARY = re.compile(rb"\}\s*,\s*(?=\{)")
+_FIRST_KEY = re.compile(rb'\s*\{\s*"[^"\\]{0,80}"')
+
+
+@dataclass(frozen=True)
+class Document:
+    name: str
+    open: Callable[[], BinaryIO]
+    size: int
+
+    @classmethod
+    def in_memory(cls, name: str, data: bytes) -> "Document":
+        return cls(name, partial(io.BytesIO, data), len(data))
+
+
+def read_records(document: Document, want_shapes: bool) -> tuple[list[Records], bool]:
+    """The file's records in consecutive pieces, and whether the file is a bare list."""
+    with document.open() as file:
+        head = file.read(4096)
+        start = len(BOM) if head.startswith(BOM) else 0
+        is_list = head[start:].lstrip().startswith(b"[")
+        edges = _span_edges(file, document.size, start, head) if is_list else []
+    read = partial(_read_span, document, want_shapes, is_list)
+    if len(edges) > 1:
+        try:
+            return parallel_map(read, edges), True
+        except InputError:
+            pass  # a span may have begun at a wrong guess; reading from the start settles it
+    return [read((start, document.size))], is_list
+
+
+def _span_edges(file: BinaryIO, size: int, start: int, head: bytes) -> list[tuple[int, int]]:
+    first_key = _FIRST_KEY.match(head, head.index(b"[") + 1)
+    if not first_key:
+        return []
+    edges = []
+    for offset in range(SPAN_BYTES, size - SPAN_BYTES // 2, SPAN_BYTES):
+        file.seek(offset)
+        window = file.read(16 << 10)
+        for boundary in _BOUNDARY.finditer(window):
+            if window.startswith(first_key[0].lstrip(), boundary.end()):
+                edges.append((start, offset + boundary.start() + 1))
+                start = offset + boundary.end()
+                break
+    return [*edges, (start, size)]
+
+
+def _read_span(document: Document, want_shapes: bool, is_list: bool, span: tuple[int, int]) -> Records:
+    position, end = span
+    records = Records(want_shapes, limits.NESTING, min(end - position, SPAN_BYTES * 2) // SHORT_RECORD_BYTES)
+    closing = b"]" if is_list else b"]}"
+    opening = b"" if position <= len(BOM) else b"["
+    length, careful = BLOCK_BYTES, False
+    buffer = bytearray()
+    with document.open() as file:
+        while True:
+            wanted = min(length, end - position)
+            if len(buffer) < (needed := len(opening) + wanted + len(closing) + PADDING):
+                buffer = bytearray(needed + 256)
+            buffer[: len(opening)] = opening
+            file.seek(position)
+            filled = len(opening) + file.readinto(memoryview(buffer)[len(opening) :][:wanted])  # type: ignore[attr-defined]
+            is_last = position + wanted >= end
+            depth = len(closing) if careful else None
+            cut = (filled, filled) if is_last else _last_boundary(buffer, len(opening), filled, depth)
+            if cut:
+                suffix = b"" if is_last and end == document.size else closing
+                buffer[cut[0] : cut[0] + len(suffix)] = suffix
+                block = _Block(document, buffer, cut[0] + len(suffix), position - len(opening), cut[0], is_last)
+                if records.feed(buffer, block.length, LISTS) or _feed_mended(records, block):
+                    if is_last:
+                        records.finish()
+                        return records
+                    position += cut[1] - len(opening)
+                    opening = b"[" if is_list else b"{%s:[" % json.dumps(records.top_keys[-1]).encode()
+                    length = BLOCK_BYTES
+                    continue
+            # Brackets inside strings defeat the count, and nested lists the plain guess: take turns.
+            if careful or not cut:
+                limits.require_within(length * 2, limits.RECORD_BYTES, document.name, "bytes in one JSON record")
+                length *= 2
+            careful = not careful and bool(cut)
+
+
+def _last_boundary(buffer: bytearray, start: int, end: int, depth: int | None) -> tuple[int, int] | None:
+    """Where the block's last whole record seems to end, and where the next begins.
+
+    With `depth`, brackets are counted to find a boundary that deep: records may hold lists of objects themselves.
+    """
+    excess = 0 if depth is None else _depth_change(buffer, 0, end) - depth
+    before = end
+    while (brace := buffer.rfind(b"}", start, before)) >= 0:
+        if depth is not None:
+            excess -= _depth_change(buffer, brace + 1, min(before + 1, end))
+        if excess == 0 and (boundary := _BOUNDARY.match(buffer, brace, end)):
+            return brace + 1, boundary.end()
+        before = brace
+    return None
+
+
+def _depth_change(buffer: bytearray, start: int, end: int) -> int:
+    opened = buffer.count(b"{", start, end) + buffer.count(b"[", start, end)
+    return opened - buffer.count(b"}", start, end) - buffer.count(b"]", start, end)
+
+
+@dataclass(frozen=True)
+class _Block:
+    document: Document
+    buffer: bytearray
+    length: int
+    offset: int  # where the buffer's first byte would stand in the file
+    content_end: int  # of the file's own bytes, before the added brackets
+    is_last: bool
+
+
+def _feed_mended(records: Records, block: _Block) -> bool:
+    """Deal with a block that simdjson refused: False for a wrong cut, a located error for broken JSON.
+
+    What remains is what Python writes and strict JSON forbids, such as NaN. That becomes null and is fed again.
+    """
+    name = block.document.name
+    try:
+        text = block.buffer[: block.length].decode()
+        value = json.loads(text, parse_constant=lambda _: None, parse_int=_whole_or_text, parse_float=_finite_or_none)
+        mended = json.dumps(value, ensure_ascii=False).encode(errors="replace")
+    except UnicodeDecodeError as failure:
+        raise encoding_error(name, failure) from None
+    except RecursionError:
+        mended = b""
+    except json.JSONDecodeError as failure:
+        position = len(text[: failure.pos].encode())
+        ran_out = position >= block.content_end or failure.msg.startswith("Unterminated")
+        if ran_out and not block.is_last:
+            return False
+        line = _line_at(block.document, block.offset + min(position, block.content_end))
+        cause = "the file ends early, as if its writer was interrupted" if ran_out else failure.msg.removesuffix(" at")
+        if failure.msg == "Extra data":
+            cause = "more follows the first JSON value; records on separate lines must be put in one list"
+        raise InputError.of("malformed-file", f"{name} {line}: not valid JSON: {cause}.") from None
+    if not records.feed(mended + bytes(PADDING), len(mended), LISTS):
+        limits.require_within(math.inf, limits.NESTING, name, "levels of nesting")
+    return True
+
+
+def _whole_or_text(digits: str) -> int | str:
+    return int(digits) if len(digits) < 19 else digits
+
+
+def _finite_or_none(digits: str) -> float | None:
+    return value if math.isfinite(value := float(digits)) else None
+
+
+def _line_at(document: Document, position: int) -> str:
+    line, line_start = 1, 0
+    with document.open() as file:
+        for offset in range(0, position, BLOCK_BYTES):
+            block = file.read(min(BLOCK_BYTES, position - offset))
+            line += block.count(b"\n")
+            line_start = offset + block.rindex(b"\n") + 1 if b"\n" in block else line_start
+    return f"line {line} column {position - line_start + 1}"

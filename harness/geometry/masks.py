@@ -1,0 +1,130 @@
+"""Masks as compressed run lengths, and their overlap. pycocotools rasterises polygons, as no other filler agrees."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from harness import limits
+from harness.findings import InputError
+from harness.geometry._shapes import mask_ious, measure_masks
+from harness.geometry.pairs import Pairs
+from harness.table import COMPRESSED, NO_MASK, POLYGONS, RUNS, Array, Bools, Floats, Ints, Masks, Ragged, Table
+from harness.threads import parallel_map, spans
+
+ROWS_PER_TASK = 32_768
+MOST_PIXELS = 2**31 - 1
+
+
+@dataclass(frozen=True, eq=False)
+class Rasters:
+    text: Ragged
+    size: Ints  # height and width
+
+
+def _bad(table: Table, rows: Array, problem: str) -> InputError:
+    return InputError.of("bad-mask", f"{table.locate(rows)}: {problem}.")
+
+
+def rasterize(table: Table) -> Rasters:
+    """Every row's mask in compressed form. Polygons take the size of their image."""
+    masks = table.masks
+    if not len(table):
+        return Rasters(Ragged.of(np.zeros(1, np.uint8), np.zeros(0, np.int64)), np.zeros((0, 2), np.int32))
+    if masks is None or (masks.kind == NO_MASK).any():
+        rows = np.arange(len(table)) if masks is None else np.flatnonzero(masks.kind == NO_MASK)
+        raise InputError.of("missing-shapes", f"{table.locate(rows)}: no segmentation, which a mask protocol needs.")
+    image_size = table.images.sizes[table.image, ::-1]
+    is_polygon = masks.kind == POLYGONS
+    size = np.where(is_polygon[:, None], image_size, masks.size)
+    if len(rows := np.flatnonzero(~(size.prod(axis=1) <= MOST_PIXELS))):
+        raise _bad(table, rows, f"a mask needs its image's width and height, with at most {MOST_PIXELS:,} pixels")
+    if len(rows := np.flatnonzero((np.abs(size - image_size) > 0).any(axis=1))):
+        sizes = [" x ".join(f"{side:g}" for side in pair[rows[0], ::-1]) for pair in (size, image_size)]
+        raise _bad(table, rows, f"the mask is {sizes[0]} pixels but its image is {sizes[1]}. Resize masks to the original")
+    size = size.astype(np.int32)
+    plain = np.flatnonzero(masks.kind != COMPRESSED)
+    if not len(plain) and len(masks.text.values):
+        return Rasters(masks.text, size)
+    encoded = _encode(table, masks, plain, size)
+    added = Ragged.of(np.frombuffer(b"".join(encoded), np.uint8), np.array([len(text) for text in encoded], np.int64))
+    starts, ends = masks.text.starts.copy(), masks.text.ends.copy()
+    starts[plain], ends[plain] = added.starts + len(masks.text.values), added.ends + len(masks.text.values)
+    return Rasters(Ragged(np.concatenate([masks.text.values, added.values, np.zeros(1, np.uint8)]), starts, ends), size)
+
+
+def _encode(table: Table, masks: Masks, rows: Array, size: Ints) -> list[bytes]:
+    from pycocotools import mask as coco_mask
+
+    numbers = masks.numbers
+    far = np.flatnonzero(np.abs(numbers.values) > limits.POLYGON_COORDINATE)
+    is_far = np.searchsorted(far, numbers.starts) < np.searchsorted(far, numbers.ends)
+    if len(wild := np.flatnonzero(is_far & (masks.kind == POLYGONS))):
+        raise _bad(table, wild, f"a polygon reaches past the limit of {limits.POLYGON_COORDINATE:,.0f} pixels")
+    breaks = np.flatnonzero(np.isnan(numbers.values))
+    first_breaks, last_breaks = (np.searchsorted(breaks, edge[rows]).tolist() for edge in (numbers.starts, numbers.ends))
+    ends = breaks.tolist()
+    encoded = []
+    for row, start, first, last, (height, width) in zip(
+        rows.tolist(), numbers.starts[rows].tolist(), first_breaks, last_breaks, size[rows].tolist(), strict=True
+    ):
+        polygons = []
+        for end in ends[first:last]:
+            if end - start >= 6:  # fewer than three points cover no pixel
+                polygons.append(numbers.values[start:end])
+            start = end + 1
+        shapes: Any = polygons
+        if not polygons:
+            runs = numbers[row] if masks.kind[row] == RUNS else np.array([height * width])
+            if runs.sum() != height * width or (runs < 0).any() or (runs % 1).any():
+                raise _bad(table, np.array([row]), "the mask's run lengths do not add up to its size")
+            shapes = [{"size": [height, width], "counts": runs.astype(int).tolist()}]
+        parts = coco_mask.frPyObjects(shapes, height, width)
+        encoded.append((parts[0] if len(parts) == 1 else coco_mask.merge(parts))["counts"])
+    return encoded
+
+
+def measure(table: Table, rasters: Rasters) -> tuple[Floats, Floats]:
+    """Each mask's area and box."""
+    area, box, text = np.empty(len(table)), np.empty((len(table), 4)), rasters.text
+    parallel_map(
+        lambda rows: measure_masks(text.values, text.starts[rows], text.ends[rows], rasters.size[rows], area[rows], box[rows]),
+        spans(len(table), ROWS_PER_TASK),
+    )
+    if len(damaged := np.flatnonzero(area < 0)):
+        raise _bad(table, damaged, "the mask's run lengths do not add up to its size")
+    return area, box
+
+
+@dataclass(frozen=True, eq=False)
+class ObjectMasks:
+    rasters: Rasters
+    area: Floats
+
+    @classmethod
+    def of(cls, objects: Table) -> "ObjectMasks":
+        rasters = rasterize(objects)
+        return cls(rasters, measure(objects, rasters)[0])
+
+
+def mask_pairs(candidates: Pairs, detections: Table, objects: ObjectMasks, is_crowd: Bools, floor: float) -> Pairs:
+    rasters, theirs = rasterize(detections), objects.rasters.text
+    owner = candidates.detection
+    if len(unlike := owner[(rasters.size[owner] != objects.rasters.size[candidates.object]).any(axis=1)]):
+        raise _bad(detections, np.unique(unlike), "the mask's size is not that of the ground truth's masks in its image")
+    text, pixels, iou = rasters.text, rasters.size.prod(axis=1, dtype=np.int64), np.empty(len(candidates.object))
+
+    def overlap(rows: slice) -> None:
+        damaged = mask_ious(
+            candidates.starts[rows.start : rows.stop + 1],
+            candidates.object,
+            *(text.values, text.starts[rows], text.ends[rows], pixels[rows]),
+            *(theirs.values, theirs.starts, theirs.ends, objects.area, is_crowd.view(np.uint8)),
+            floor,
+            iou,
+        )
+        if damaged >= 0:
+            raise _bad(detections, np.array([rows.start + damaged]), "the mask's run lengths do not add up to its size")
+
+    parallel_map(overlap, spans(len(detections), ROWS_PER_TASK))
+    return replace(candidates, iou=iou).where(iou >= floor)

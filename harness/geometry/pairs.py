@@ -1,0 +1,105 @@
+"""The overlap step for boxes, which also finds the candidates for masks and keypoints."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from harness import limits
+from harness.geometry._boxes import box_pairs, index_objects
+from harness.table import Array, Bools, Floats, Ints, Table
+from harness.threads import parallel_map, spans
+
+ROWS_PER_TASK = 65_536
+ANY_OVERLAP = 5e-324
+
+
+@dataclass(frozen=True, eq=False)
+class ObjectIndex:
+    """Objects by image, class and left edge, so that a detection meets only those near it."""
+
+    across_classes: bool
+    image_starts: Ints
+    row: Ints
+    label: Ints
+    box: Floats
+    is_crowd: Array  # the IoU with these is over the detection's own area
+    reach: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Pairs:
+    """Detection `d` overlaps the objects `object[starts[d]:starts[d + 1]]`."""
+
+    starts: Ints
+    object: Ints
+    iou: Floats
+
+    @property
+    def detection(self) -> Ints:
+        return np.repeat(np.arange(len(self.starts) - 1, dtype=np.int32), np.diff(self.starts))
+
+    def where(self, keep: Bools) -> "Pairs":
+        kept_before = np.concatenate([[0], np.cumsum(keep)]).astype(np.int32)
+        return Pairs(kept_before[self.starts], self.object[keep], self.iou[keep])
+
+    def best(self) -> tuple[Floats, Ints]:
+        """Each detection's highest IoU and the first object to have it; 0 and -1 where it overlaps none."""
+        counts = np.diff(self.starts)
+        paired = np.flatnonzero(counts)
+        iou, best = np.zeros(len(counts)), np.full(len(counts), -1, np.int32)
+        iou[paired] = np.maximum.reduceat(self.iou, self.starts[paired])
+        contenders = np.where(self.iou == np.repeat(iou[paired], counts[paired]), self.object, np.iinfo(np.int32).max)
+        best[paired] = np.minimum.reduceat(contenders, self.starts[paired])
+        return iou, best
+
+
+def index_boxes(image: Ints, label: Ints | None, box: Floats, images: int, is_crowd: Bools | None = None) -> ObjectIndex:
+    """Without labels, the index pairs detections with objects of any class."""
+    labels = np.zeros(len(image), np.int32) if label is None else label
+    image_starts = np.concatenate([[0], np.cumsum(np.bincount(image, minlength=images))]).astype(np.int32)
+    order, reach = np.empty(len(image), np.int32), np.empty(len(image))
+    index_objects(image, labels, box, image_starts, order, reach)
+    crowds = np.zeros(len(image), bool) if is_crowd is None else is_crowd[order]
+    return ObjectIndex(label is None, image_starts, order, labels[order], box.take(order, axis=0), crowds.view(np.uint8), reach)
+
+
+def index_table(objects: Table, across_classes: bool = False, is_crowd: Bools | None = None) -> ObjectIndex:
+    return index_boxes(objects.image, None if across_classes else objects.label, objects.box, len(objects.images), is_crowd)
+
+
+def find_pairs(
+    index: ObjectIndex,
+    image: Ints,
+    label: Ints | None,
+    box: Floats,
+    floor: float,
+    wanted: Bools | None = None,
+    arithmetic: str = "float64",
+    epsilon: float = 0.0,
+) -> Pairs:
+    """The pairs whose IoU is at least `floor`. With a floor of 0, all pairs of an image and class, without IoUs."""
+    labels = np.zeros(len(image), np.int32) if index.across_classes or label is None else label
+    is_wanted = (np.ones(len(image), bool) if wanted is None else wanted).view(np.uint8)
+    objects = (index.image_starts, index.row, index.label, index.box, index.is_crowd, index.reach)
+    starts = np.zeros(len(image) + 1, np.int32)
+    found = 0
+
+    def pair_up(rows: slice) -> tuple[bytes, bytes]:
+        nonlocal found
+        rules = (floor, arithmetic == "float32" and floor > 0, epsilon, limits.PAIRS)
+        pairs = box_pairs(image[rows], labels[rows], box[rows], is_wanted[rows], *objects, *rules, starts[1:][rows])
+        found += len(pairs[0]) // 4
+        limits.require_within(found, limits.PAIRS, "The predictions", "overlapping pairs of a detection and an object")
+        return pairs
+
+    parts = parallel_map(pair_up, spans(len(image), ROWS_PER_TASK))
+    rows = np.frombuffer(b"".join(part[0] for part in parts), np.int32)
+    return Pairs(np.cumsum(starts, out=starts), rows, np.frombuffer(b"".join(part[1] for part in parts)))
+
+
+def iou_matrix(first: Floats, second: Floats) -> Floats:
+    index = index_boxes(np.zeros(len(second), np.int32), None, second, 1)
+    pairs = find_pairs(index, np.zeros(len(first), np.int32), None, first, ANY_OVERLAP)
+    matrix = np.zeros((len(first), len(second)))
+    matrix[pairs.detection, pairs.object] = pairs.iou
+    return matrix

@@ -1,0 +1,51 @@
+"""Rows whose boxes are not finite, have no area, or repeat an earlier row."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from harness import limits
+from harness.geometry._survey import rows_with_hashes, survey_rows
+from harness.table import Array, Table
+
+NO_ROWS = np.empty(0, np.intp)
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    wild: Array
+    empty: Array
+    repeats: Array  # same image, class, box and score as an earlier row
+
+
+def survey(table: Table) -> Survey:
+    score = np.empty(0) if table.score is None else table.score
+    hashes = np.empty(len(table), np.uint32)
+    wild, empty = survey_rows(table.image, table.label, table.box, score, limits.COORDINATE, hashes)
+    return Survey(
+        _wild_rows(table) if wild else NO_ROWS,
+        np.flatnonzero((table.box[:, 2] <= 0) | (table.box[:, 3] <= 0)) if empty else NO_ROWS,
+        _repeats(table, hashes),
+    )
+
+
+def _wild_rows(table: Table) -> Array:
+    with np.errstate(over="ignore"):
+        tame = np.abs(table.box).sum(axis=1) <= limits.COORDINATE
+    return np.flatnonzero(~(tame if table.score is None else tame & np.isfinite(table.score)))
+
+
+def _repeats(table: Table, hashes: Array) -> Array:
+    """Hashes narrow the search to a few suspects, which are then compared in full."""
+    ordered = np.sort(hashes)
+    shared = ordered[1:][ordered[1:] == ordered[:-1]]
+    if not len(shared):
+        return NO_ROWS
+    sieve = np.zeros(1 << min((len(shared) * 1024).bit_length(), 28), np.uint8)
+    sieve[shared & np.uint32(len(sieve) - 1)] = 1
+    suspects = ordered.view(np.int32)
+    suspects = suspects[: rows_with_hashes(hashes, sieve, suspects)]
+    columns = [table.image, table.label, table.flags, *table.box.T, *([] if table.score is None else [table.score])]
+    values = np.array([column[suspects] for column in columns], np.float64)
+    order = np.lexsort(values)
+    return np.sort(suspects[order[1:][(values[:, order[1:]] == values[:, order[:-1]]).all(axis=0)]])

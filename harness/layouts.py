@@ -1,0 +1,51 @@
+"""The ways that four numbers can describe a box, to and from `x, y, width, height`."""
+
+import numpy as np
+
+from harness.table import Floats
+
+NORMALIZED = "-normalized"
+
+
+def is_normalized(layout: str) -> bool:
+    return layout.endswith(NORMALIZED)
+
+
+def to_xywh(numbers: Floats, layout: str, voc_pixels: str | None = None) -> Floats:
+    """Fractions stay fractions. VOC's inclusive corners count pixels from 1, and both ends belong to the box."""
+    shape = layout.removesuffix(NORMALIZED)
+    if shape == "xywh":
+        return np.ascontiguousarray(numbers, np.float64)
+    box = np.array(numbers[:, [1, 0, 3, 2]] if shape == "yxyx" else numbers, np.float64, order="C")
+    with np.errstate(invalid="ignore", over="ignore"):  # numbers that are not finite get their own finding
+        for axis in (0, 1):
+            start, size = box[:, axis], box[:, axis + 2]
+            if shape == "cxcywh":
+                start -= size / 2
+                continue
+            size -= start
+            if voc_pixels == "inclusive":
+                start -= 1
+                size += 1
+    return box
+
+
+def from_xywh(box: Floats, layout: str, voc_pixels: str | None = None) -> Floats:
+    shape = layout.removesuffix(NORMALIZED)
+    numbers = box.copy()
+    if shape == "cxcywh":
+        numbers[:, :2] += box[:, 2:] / 2
+    elif shape != "xywh":
+        numbers[:, 2:] += box[:, :2]
+        numbers[:, :2] += voc_pixels == "inclusive"
+    return numbers[:, [1, 0, 3, 2]] if shape == "yxyx" else numbers
+
+
+def to_pixels(fractions: Floats, sizes: Floats) -> Floats:
+    """Rounded to a billionth of a pixel, so that a box 32 pixels wide is 32 again and not 31.999999999999996."""
+    pixels = fractions * np.tile(sizes, 2)
+    return np.round(pixels, 9, out=pixels)
+
+
+def to_fractions(pixels: Floats, sizes: Floats) -> Floats:
+    return pixels / np.tile(sizes, 2)

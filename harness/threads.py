@@ -1,0 +1,137 @@
+"""A parallel map whose nested calls share one budget of threads.
+
+Models, the blocks of a file and the classes of a model all go through `parallel_map`. An inner call takes a thread
+only when the outer ones have none to use, so one model gets every core and many models get one each.
+"""
+
+import contextvars
+import math
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Generic, TypeVar
+
+Item = TypeVar("Item")
+Value = TypeVar("Value")
+
+
+def usable_cores() -> int:
+    """The cores that this process may use, within a container's CPU quota."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(cores, cpu_quota(Path("/sys/fs/cgroup")) or cores)
+
+
+def cpu_quota(cgroup: Path) -> int | None:
+    for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):  # cgroup v2, then v1
+        with suppress(OSError, ValueError):
+            quota, period = map(int, " ".join((cgroup / name).read_text() for name in files).split())
+            if quota > 0:
+                return math.ceil(quota / period)
+    return None
+
+
+class _Budget:
+    def __init__(self, threads: int) -> None:
+        self.threads = threads
+        self._spare = threads - 1
+        self._lock = threading.Lock()
+
+    def take(self) -> bool:
+        with self._lock:
+            granted = self._spare > 0
+            self._spare -= granted
+        return granted
+
+    def add(self, count: int) -> None:
+        with self._lock:
+            self._spare += count
+
+    @contextmanager
+    def lent(self) -> Iterator[None]:
+        """Let others use this thread's share while it waits. Taking it back never blocks, so nothing deadlocks."""
+        self.add(1)
+        try:
+            yield
+        finally:
+            self.add(-1)
+
+
+_ALL_CORES = _Budget(usable_cores())
+_budget = contextvars.ContextVar("budget", default=_ALL_CORES)
+
+
+@contextmanager
+def thread_limit(threads: int | None) -> Iterator[None]:
+    token = _budget.set(_Budget(threads) if threads else _budget.get())
+    try:
+        yield
+    finally:
+        _budget.reset(token)
+
+
+def parallel_map(function: Callable[[Item], Value], items: Sequence[Item]) -> list[Value]:
+    """Results in the items' order. Items start in order, and the first item's exception is the one raised."""
+    budget = _budget.get()
+    queue = enumerate(items)
+    results: dict[int, Value] = {}
+    failures: dict[int, BaseException] = {}
+    helpers: list[threading.Thread] = []
+
+    def work() -> None:
+        for index, item in queue:
+            if index + 1 < len(items) and len(helpers) + 1 < budget.threads and budget.take():
+                helper = threading.Thread(target=contextvars.copy_context().run, args=[assist], daemon=True)
+                helper.start()
+                helpers.append(helper)
+            try:
+                results[index] = function(item)
+            except BaseException as failure:
+                failures[index] = failure
+            if failures:
+                return
+
+    def assist() -> None:
+        work()
+        budget.add(1)
+
+    work()
+    if helpers:
+        with budget.lent():
+            for helper in helpers:
+                helper.join()
+    if failures:
+        raise failures[min(failures)]
+    ordered = [results.pop(index) for index in range(len(items))]
+    del function, items  # the two closures refer to each other, and would hold these until a collection
+    return ordered
+
+
+def spans(count: int, size: int) -> list[slice]:
+    """`range(count)` cut into pieces of at most `size`."""
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+class Once(Generic[Value]):
+    """A value that the first thread to ask computes and the others wait for. A failure is raised to each."""
+
+    def __init__(self, compute: Callable[[], Value]) -> None:
+        self._compute = compute
+        self._lock = threading.Lock()
+        self._outcome: list[Value] | Exception = []
+
+    def __call__(self) -> Value:
+        if not self._lock.acquire(blocking=False):
+            with _budget.get().lent():
+                self._lock.acquire()
+        try:
+            if not self._outcome:
+                self._outcome = [self._compute()]
+        except Exception as failure:
+            self._outcome = failure
+        finally:
+            self._lock.release()
+        if isinstance(self._outcome, Exception):
+            raise self._outcome
+        return self._outcome[0]
