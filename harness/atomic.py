@@ -2,11 +2,13 @@
 
 import os
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from harness.findings import InputError
+
+Content = str | bytes | Iterable[bytes]
 
 PARTIAL = ".partial"
 ABANDONED_SECONDS = 24 * 3600
@@ -26,14 +28,16 @@ def partial_path(path: Path) -> Path:
     return path.with_name(f".{path.name[:60]}.{os.urandom(6).hex()}{PARTIAL}")
 
 
-def write_files(folder: Path, contents: Mapping[str, str | bytes]) -> None:
+def write_files(folder: Path, contents: Mapping[str, Content], tidy: bool = True) -> None:
     """Write every file in full before any takes its name, so that a failure leaves the earlier set as it was."""
     staged = {folder / name: partial_path(folder / name) for name in contents}
     with writing(folder):
         try:
             for partial, content in zip(staged.values(), contents.values(), strict=True):
                 partial.parent.mkdir(parents=True, exist_ok=True)
-                partial.write_bytes(content.encode(errors="backslashreplace") if isinstance(content, str) else content)
+                data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
+                with open(partial, "wb") as file:
+                    file.writelines([data] if isinstance(data, bytes) else data)
             for path, partial in staged.items():
                 os.replace(partial, path)
         except BaseException:
@@ -41,7 +45,7 @@ def write_files(folder: Path, contents: Mapping[str, str | bytes]) -> None:
                 with suppress(OSError):
                     partial.unlink()
             raise
-    for parent in {path.parent for path in staged}:
+    for parent in {path.parent for path in staged if tidy}:
         _remove_abandoned(parent)
 
 

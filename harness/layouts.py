@@ -1,8 +1,10 @@
 """The ways that four numbers can describe a box, to and from `x, y, width, height`."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from harness.table import Floats
+from harness.table import Floats, Table
 
 NORMALIZED = "-normalized"
 
@@ -49,3 +51,21 @@ def to_pixels(fractions: Floats, sizes: Floats) -> Floats:
 
 def to_fractions(pixels: Floats, sizes: Floats) -> Floats:
     return pixels / np.tile(sizes, 2)
+
+
+def reread(table: Table, layout: str, voc_pixels: str | None) -> Table:
+    """The table as if its file's numbers had been read in another way."""
+    source = table.source
+    if (layout, voc_pixels) == (source.box, source.voc_pixels):
+        return table
+    box = table.box
+    if is_normalized(source.box) and not table.normalized:
+        box = to_fractions(box, table.images.sizes[table.image])
+    voc_pixels = voc_pixels if layout in ("xyxy", "yxyx") else None
+    return replace(
+        table,
+        box=to_xywh(from_xywh(box, source.box, source.voc_pixels), layout, voc_pixels),
+        normalized=is_normalized(layout),
+        source=replace(source, box=layout, voc_pixels=voc_pixels),
+        rivals=tuple(reread(rival, layout, voc_pixels) for rival in table.rivals),
+    )

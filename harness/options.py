@@ -103,10 +103,13 @@ OUTPUT_OPTIONS = (
 )
 JOBS = Option("jobs", "N", whole(1, 1024), "threads (default: the cores available)")
 READING_OPTIONS = (*TRUTH_OPTIONS, *FILE_OPTIONS, *PREDICTION_OPTIONS)
+LOADING_OPTIONS = (*TRUTH_OPTIONS, *FILE_OPTIONS, *PREDICTION_OPTIONS[:2])
 SCORING_OPTIONS = (*READING_OPTIONS, *RULE_OPTIONS, *ANALYSIS_OPTIONS, JOBS)
 
 
-def parse_options(given: Settings, allowed: Iterable[Option], where: str = "", base: Path | None = None) -> dict[str, Any]:
+def parse_options(
+    given: Settings, allowed: Iterable[Option], where: str = "", base: Path | None = None
+) -> dict[str, Any]:
     """Check and convert the options that were given. `where` starts each message; paths are relative to `base`."""
     options = {option.name: option for option in allowed}
     parsed = {}
@@ -163,6 +166,7 @@ class Analysis:
     bootstrap: int = 0
     seed: int = 0
     verify: bool = False
+    resampled_by_class: tuple[str, ...] = ()  # the metrics whose resamples a gate needs for every class
 
 
 @dataclass(frozen=True)
@@ -192,7 +196,15 @@ def truth_reading(settings: Settings) -> Reading:
 
 
 def prediction_reading(settings: Settings) -> Reading:
-    return Reading(role="predictions", **pick(settings, (*FILE_OPTIONS, *PREDICTION_OPTIONS)))
+    return Reading(
+        role="predictions", split=settings.get("split"), **pick(settings, (*FILE_OPTIONS, *PREDICTION_OPTIONS))
+    )
+
+
+def own_reading(settings: Settings) -> Reading:
+    """For a table that may be either side."""
+    truth = truth_reading(settings)
+    return replace(truth, role=None, box=settings.get("box", truth.box), row=settings.get("row", truth.row))
 
 
 def overridden(protocol: Protocol, settings: Settings) -> Protocol:

@@ -167,6 +167,10 @@ class Source:
     file_starts: Array | None = None
     lines: Array | None = None  # each record's line
 
+    @property
+    def in_memory(self) -> bool:
+        return self.path.startswith("<")
+
     def locate(self, record: int) -> str:
         path, number = self.path, record + 1
         if self.file_starts is not None:

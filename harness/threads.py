@@ -108,6 +108,11 @@ def parallel_map(function: Callable[[Item], Value], items: Sequence[Item]) -> li
     return ordered
 
 
+def both(first: Callable[[], Item], second: Callable[[], Value]) -> tuple[Item, Value]:
+    one, other = parallel_map(lambda step: step(), [first, second])
+    return one, other  # type: ignore[return-value]
+
+
 def spans(count: int, size: int) -> list[slice]:
     """`range(count)` cut into pieces of at most `size`."""
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]

@@ -8,10 +8,13 @@ import math
 import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from harness import limits
 from harness.protocols import LARGEST_AREA, Band, evenly_spaced
+
+if TYPE_CHECKING:
+    from decimal import Decimal
 
 Parser = Callable[[Any], Any]
 NAMED_CLASS_MAPS = ("coco80-to-91", "coco91-to-80")
@@ -153,3 +156,18 @@ def class_map(value: Any) -> int | str | Path | dict[Any, Any]:
         if isinstance(value, str | os.PathLike):
             return path(value)
         raise ValueError(f"an offset, {', '.join(NAMED_CLASS_MAPS)} or a file") from None
+
+
+def points(value: Any) -> float:
+    if not 0 <= (parsed := number(value)) <= 100:
+        raise ValueError("a number of points from 0 to 100")
+    return parsed
+
+
+def printed(value: Any) -> "Decimal":
+    """A figure with the digits that it was written with."""
+    from decimal import Decimal
+
+    text = str(value).strip().removesuffix("%")
+    points(text)
+    return Decimal(text if len(text) < 30 and "e" not in text.lower() else repr(float(text)))

@@ -1,0 +1,1 @@
+"""Put predictions on the ground truth's images and classes, and notice when they don't fit."""

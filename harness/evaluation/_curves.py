@@ -62,11 +62,19 @@ def integrate(
 
 
 def curve_area(
-    recall: cython.double[::1], precision: cython.double[::1], method: cython.int, grid: cython.const[cython.double][::1]
+    recall: cython.double[::1],
+    precision: cython.double[::1],
+    method: cython.int,
+    grid: cython.const[cython.double][::1],
 ) -> cython.double:
     """AP of a curve that has one spare place before it and two after. The grid, too, ends with a spare place."""
     return integrate(
-        cython.address(recall[0]), cython.address(precision[0]), recall.shape[0] - 3, method, cython.address(grid[0]), grid.shape[0] - 1
+        cython.address(recall[0]),
+        cython.address(precision[0]),
+        recall.shape[0] - 3,
+        method,
+        cython.address(grid[0]),
+        grid.shape[0] - 1,
     )
 
 

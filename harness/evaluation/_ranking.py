@@ -45,7 +45,9 @@ def pack_keys(
     with cython.nogil:
         for at in range(rows.shape[0]):
             row = rows[at]
-            keys[at] = (((cython.cast(Key, group[row]) << score_bits) | ((falling(score[row]) - first) >> dropped)) << row_bits) | row
+            keys[at] = (
+                ((cython.cast(Key, group[row]) << score_bits) | ((falling(score[row]) - first) >> dropped)) << row_bits
+            ) | row
 
 
 def unpack_keys(

@@ -35,7 +35,9 @@ def _method(interpolation: str) -> tuple[int, Floats]:
     return METHODS.get(interpolation, SAMPLED), np.array([*RECALL_GRIDS[interpolation], 0.0])
 
 
-def cell_scores(tally: Tally, protocol: Protocol, image: Ints = UNWEIGHTED, image_weight: Ints = UNWEIGHTED) -> tuple[Floats, Floats]:
+def cell_scores(
+    tally: Tally, protocol: Protocol, image: Ints = UNWEIGHTED, image_weight: Ints = UNWEIGHTED
+) -> tuple[Floats, Floats]:
     """AP and final recall by band, threshold and class; NaN where there are no objects.
 
     With `image`, each ranked detection's, a detection counts as often as its image's weight says.
@@ -53,7 +55,9 @@ def cell_scores(tally: Tally, protocol: Protocol, image: Ints = UNWEIGHTED, imag
         class_scores(*ranked, *contenders, objects[band, classes], band, *rules, area[cells], recall[cells])
 
     class_spans = group_spans(tally.class_starts, ROWS_PER_TASK)
-    tasks = [(band, lanes, classes) for band in range(len(objects)) for lanes in matches.lanes for classes in class_spans]
+    tasks = [
+        (band, lanes, classes) for band in range(len(objects)) for lanes in matches.lanes for classes in class_spans
+    ]
     if len(tally.outside) < ROWS_PER_TASK // 8 or len(image_weight):  # too little to share, or shared by the caller
         for task in tasks:
             score(task)

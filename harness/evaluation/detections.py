@@ -16,6 +16,7 @@ from harness.table import Array, Bools, Floats, Ints, Table
 class Detections:
     table: Table
     score: Floats  # all 1 if the table has none
+    tie_break: Ints
     ranking: Ranking  # by class; rows that the protocol leaves out are not in it
     place_in_image: Ints  # of each ranked detection, among those of its image and class
     outside: Array  # of each ranked detection: a bit for each band in which it is ignored unless it matches
@@ -35,7 +36,10 @@ def rank_detections(predictions: Table, objects: Objects) -> Detections:
     keep = _kept(table, objects)
     if protocol.class_agnostic:
         table = table if keep is None else table.take(keep)
-        table, keep = as_one_class(table if objects.verified is None else table.take(_is_in(objects.verified, table))), None
+        table, keep = (
+            as_one_class(table if objects.verified is None else table.take(_is_in(objects.verified, table))),
+            None,
+        )
     score = np.ones(len(table)) if table.score is None else table.score
     images, classes = len(table.images), len(table.classes)
     rows = np.arange(len(table), dtype=np.int32) if keep is None else np.flatnonzero(keep).astype(np.int32)
@@ -48,7 +52,8 @@ def rank_detections(predictions: Table, objects: Objects) -> Detections:
     if protocol.empty_boxes != "count":
         rows = rows[(table.box[rows, 2:] > 0).all(axis=1) if table.area is None else table.areas()[rows] > 0]
 
-    ranking = rank(rows, table.label, classes, score, table.image if protocol.score_ties == "image" else NO_TIE_BREAK)
+    tie_break = table.image if protocol.score_ties == "image" else NO_TIE_BREAK
+    ranking = rank(rows, table.label, classes, score, tie_break)
     place = ranking.places_in_image(table.image, images)
     if protocol.max_dets and len(place) and place.max() >= protocol.max_dets:
         within_cap = place < protocol.max_dets
@@ -56,7 +61,7 @@ def rank_detections(predictions: Table, objects: Objects) -> Detections:
     outside = bands_outside(table, band_edges(protocol, objects.table))
     if objects.not_exhaustive and not protocol.class_agnostic:
         outside[_is_in(objects.not_exhaustive, table)] = ALL_BANDS
-    return Detections(table, score, ranking, place, outside.take(ranking.rows))
+    return Detections(table, score, tie_break, ranking, place, outside.take(ranking.rows))
 
 
 def _kept(table: Table, objects: Objects) -> Bools | None:

@@ -83,11 +83,15 @@ class Outcomes:
 
 def passing_ious(protocol: Protocol) -> Floats:
     """The least IoU that passes each threshold."""
-    thresholds = np.array(protocol.iou, protocol.arithmetic if protocol.overlap == "box" else "float64").astype(np.float64)
+    thresholds = np.array(protocol.iou, protocol.arithmetic if protocol.overlap == "box" else "float64").astype(
+        np.float64
+    )
     return np.nextafter(thresholds, 2) if protocol.iou_test == ">" else np.minimum(thresholds, 1 - 1e-10)
 
 
-def overlap(objects: Objects, table: Table, floor: float, wanted: Bools | None = None, across_classes: bool = False) -> Pairs:
+def overlap(
+    objects: Objects, table: Table, floor: float, wanted: Bools | None = None, across_classes: bool = False
+) -> Pairs:
     """The pairs that reach `floor`, by the protocol's measure. Boxes, masks and keypoints differ only here."""
     protocol = objects.protocol
     index = objects.index_across_classes if across_classes else objects.index
@@ -112,7 +116,9 @@ def match(objects: Objects, predictions: Table) -> Outcomes:
     return Outcomes(objects, detections, matches)
 
 
-def match_pairs(objects: Objects, ranking: Ranking, score: Floats, pairs: Pairs, thresholds: Sequence[float] | Floats, focus: int) -> Matches:
+def match_pairs(
+    objects: Objects, ranking: Ranking, score: Floats, pairs: Pairs, thresholds: Sequence[float] | Floats, focus: int
+) -> Matches:
     """Match in the ranking's order. Its groups must share no objects, as they are matched side by side."""
     protocol, bands = objects.protocol, objects.bands
     contenders = np.flatnonzero((pairs.starts[1:] > pairs.starts[:-1]).take(ranking.rows)).astype(np.int32)
@@ -125,9 +131,17 @@ def match_pairs(objects: Objects, ranking: Ranking, score: Floats, pairs: Pairs,
         lanes = Lanes(word, np.empty(len(rows), np.ulonglong), np.empty(len(rows), np.ulonglong))
         taken = np.zeros(len(objects.table), np.ulonglong)
         focus_lane = 1 << (focus - word.start) if word.start <= focus < word.stop else 0
-        rules = (np.array(thresholds[word]), bands, protocol.matching == "best-free", protocol.iou_ties == "last", focus_lane)
+        rules = (
+            np.array(thresholds[word]),
+            bands,
+            protocol.matching == "best-free",
+            protocol.iou_ties == "last",
+            focus_lane,
+        )
         given = (score, pairs.starts, pairs.object, pairs.iou, objects.uncounted, objects.role, *rules, taken)
-        parallel_map(lambda part: match_lanes(rows[part], *given, lanes.hit[part], lanes.ignored[part], matched[part]), parts)
+        parallel_map(
+            lambda part: match_lanes(rows[part], *given, lanes.hit[part], lanes.ignored[part], matched[part]), parts
+        )
         return lanes
 
     return Matches(contenders, starts, parallel_map(match_word, spans(len(thresholds), 64 // bands)), matched)

@@ -46,7 +46,9 @@ class Objects:
     def counts(self) -> Array:
         """The number of counted objects, by band and class."""
         labels, classes = self.table.label, len(self.table.classes)
-        return np.array([np.bincount(labels[(self.uncounted >> band & 1) == 0], minlength=classes) for band in range(self.bands)])
+        return np.array(
+            [np.bincount(labels[(self.uncounted >> band & 1) == 0], minlength=classes) for band in range(self.bands)]
+        )
 
     @cached_property
     def index_across_classes(self) -> ObjectIndex:
@@ -67,6 +69,10 @@ def bands_outside(table: Table, edges: Array) -> Array:
     bits = np.empty(len(table), np.uint8)
     outside_bands(np.empty(0) if table.area is None else table.areas(), table.box, edges, bits)
     return bits
+
+
+def images_with_predictions(predictions: Table, truth: Table) -> Bools:
+    return np.bincount(predictions.image, minlength=len(truth.images))[: len(truth.images)] > 0
 
 
 def prepare_objects(truth: Table, protocol: Protocol, predicted_images: Bools | None = None) -> Objects:
@@ -99,7 +105,19 @@ def prepare_objects(truth: Table, protocol: Protocol, predicted_images: Bools | 
         return ObjectMasks.of(truth)
 
     index = index_table(truth, is_crowd=is_crowd)
-    return Objects(protocol, truth, uncounted, role, is_crowd, index, kept_images, kept_classes, verified, not_exhaustive, Once(masks))
+    return Objects(
+        protocol,
+        truth,
+        uncounted,
+        role,
+        is_crowd,
+        index,
+        kept_images,
+        kept_classes,
+        verified,
+        not_exhaustive,
+        Once(masks),
+    )
 
 
 def as_one_class(table: Table) -> Table:
@@ -122,7 +140,9 @@ def _kept_images(truth: Table, names: Sequence[str] | None) -> Bools | None:
     if names is None:
         return None
     images = truth.images
-    row_of = {key: row for keys in (images.stems, images.paths, images.ids or ()) for row, key in enumerate(map(str, keys))}
+    row_of = {
+        key: row for keys in (images.stems, images.paths, images.ids or ()) for row, key in enumerate(map(str, keys))
+    }
     return _kept([without_picture_suffix(name) for name in names], row_of, len(images), "--only-images")
 
 
@@ -174,7 +194,10 @@ def _with_ancestors(truth: Table, ancestors: Sequence[Sequence[int]]) -> Table:
         return np.column_stack([pairs[places, 0], classes])
 
     known = truth.image_labels
-    return replace(truth, image_labels=replace(known, present=spread(known.present, ancestors), absent=spread(known.absent, descendants)))
+    return replace(
+        truth,
+        image_labels=replace(known, present=spread(known.present, ancestors), absent=spread(known.absent, descendants)),
+    )
 
 
 def _image_label_indexes(truth: Table, protocol: Protocol) -> tuple[ObjectIndex | None, ObjectIndex | None]:
@@ -196,4 +219,6 @@ def _image_label_indexes(truth: Table, protocol: Protocol) -> tuple[ObjectIndex 
     boxed = np.column_stack([truth.image, truth.label])
     if labels is None:
         return index(boxed), None
-    return index(boxed, labels.present, labels.absent), index(labels.not_exhaustive) if protocol.verified == "lvis" else None
+    return index(boxed, labels.present, labels.absent), index(
+        labels.not_exhaustive
+    ) if protocol.verified == "lvis" else None

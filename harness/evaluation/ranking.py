@@ -26,7 +26,9 @@ class Ranking:
     def places_in_image(self, image: Ints, images: int) -> Ints:
         place = np.empty(len(self.rows), np.int32)
         parallel_map(
-            lambda groups: places_in_image(self.rows, self.starts[groups.start : groups.stop + 1], image, images, place),
+            lambda groups: places_in_image(
+                self.rows, self.starts[groups.start : groups.stop + 1], image, images, place
+            ),
             group_spans(self.starts),
         )
         return place
@@ -49,7 +51,9 @@ def rank(rows: Ints, group: Ints, groups: int, score: Floats, tie_break: Ints = 
     score_bits = 64 - row_bits - groups.bit_length()
     keys = np.empty(len(rows), np.ulonglong)
     packing = (score.max(), score.min(), row_bits, score_bits)
-    parallel_map(lambda part: pack_keys(rows[part], group, score, *packing, keys[part]), spans(len(rows), ROWS_PER_TASK))
+    parallel_map(
+        lambda part: pack_keys(rows[part], group, score, *packing, keys[part]), spans(len(rows), ROWS_PER_TASK)
+    )
     keys.sort()
     starts = np.searchsorted(keys, np.arange(groups + 1, dtype=np.ulonglong) << np.ulonglong(row_bits + score_bits))
     parts = [slice(starts[part.start], starts[part.stop]) for part in group_spans(starts)]

@@ -30,7 +30,9 @@ def averaged_classes(outcomes: Outcomes) -> Bools:
     """The classes that `--empty-classes zero` averages over: the ground truth's, less any that were left out."""
     objects = outcomes.objects
     own = len(objects.table.classes)
-    kept = np.ones(own, bool) if objects.kept_classes is None or outcomes.protocol.class_agnostic else objects.kept_classes
+    kept = (
+        np.ones(own, bool) if objects.kept_classes is None or outcomes.protocol.class_agnostic else objects.kept_classes
+    )
     return np.pad(kept, (0, len(outcomes.detections.table.classes) - own))
 
 
@@ -43,12 +45,16 @@ def with_empty_classes(cells: Floats, outcomes: Outcomes, protocol: Protocol) ->
 def summarize(outcomes: Outcomes, protocol: Protocol | None = None) -> Summary:
     """`protocol` may differ from that of the outcomes in the rules that come after matching."""
     protocol = protocol or outcomes.protocol
-    area, recall = (with_empty_classes(cells, outcomes, protocol) for cells in cell_scores(Tally.of(outcomes), protocol))
+    area, recall = (
+        with_empty_classes(cells, outcomes, protocol) for cells in cell_scores(Tally.of(outcomes), protocol)
+    )
     singles = protocol.single_thresholds()
     bands = {name: band + 1 for band, (name, _, _) in enumerate(protocol.size_bands)}
 
     def family(prefix: str, cells: Floats) -> dict[str, float]:
-        by_band = {prefix + name: defined_mean(cells[band]) if band < len(cells) else np.nan for name, band in bands.items()}
+        by_band = {
+            prefix + name: defined_mean(cells[band]) if band < len(cells) else np.nan for name, band in bands.items()
+        }
         by_threshold = {prefix + name: defined_mean(cells[0, index]) for name, index in singles.items()}
         return (by_threshold if prefix == "AP" or protocol.summary == "keypoints" else {}) | by_band
 
@@ -61,7 +67,9 @@ def summarize(outcomes: Outcomes, protocol: Protocol | None = None) -> Summary:
     if protocol.summary == "coco":
         for cap in SMALLER_CAPS:
             if protocol.max_dets is None or cap < protocol.max_dets:
-                metrics[f"AR{cap}"] = defined_mean(with_empty_classes(_recall_within(outcomes, cap), outcomes, protocol))
+                metrics[f"AR{cap}"] = defined_mean(
+                    with_empty_classes(_recall_within(outcomes, cap), outcomes, protocol)
+                )
     if protocol.summary in ("coco", "lvis", "keypoints"):
         cap_name = {"coco": protocol.max_dets, "lvis": protocol.max_dets_per_image}.get(protocol.summary) or ""
         metrics |= {f"AR{cap_name}": defined_mean(recall[0])} | family("AR", recall)

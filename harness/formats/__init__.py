@@ -11,6 +11,7 @@ from harness import limits
 from harness.findings import InputError, listed, note
 from harness.formats import files
 from harness.formats.files import SPLIT_NAMES, Folder, choose_split, head_of, scan
+from harness.layouts import reread
 from harness.options import Reading
 from harness.table import PICTURE_SUFFIXES, Table
 
@@ -20,6 +21,33 @@ FORMATS = "COCO JSON, VOC XML, VOC results, YOLO or other text rows, a data.yaml
 def _reader(module: str, function: str = "read") -> Callable[..., Table]:
     """Imported when first used: each format's libraries would add to every run's start."""
     return getattr(import_module(f"harness.formats.{module}"), function)  # type: ignore[no-any-return]
+
+
+def load(source: object, reading: Reading) -> Table:
+    """A table from a path, COCO records in memory, a DataFrame or a table."""
+    if isinstance(source, str | os.PathLike):
+        return read(Path(source), reading)
+    if isinstance(source, Table):
+        return _as_stated(source, reading)
+    if isinstance(source, dict | list | tuple):
+        return _reader("coco", "from_objects")(source, reading)
+    if type(source).__name__ == "DataFrame" and hasattr(source, "iloc"):
+        return _reader("memory", "from_frame")(source, reading)
+    kinds = "a path, a table, a DataFrame, or COCO records as a dict or a list"
+    raise InputError.of(
+        "unknown-format", f"Expected {kinds}, not a {type(source).__name__}. For arrays, use from_arrays."
+    )
+
+
+def _as_stated(table: Table, reading: Reading) -> Table:
+    """A table that was read earlier, under options given now."""
+    source = table.source
+    for name in ("row", "split") if reading.role == "truth" else ("row",):
+        if getattr(reading, name) and getattr(source, name) not in (None, getattr(reading, name)):
+            raise InputError.of(
+                "bad-option", f"{source.path} is already loaded. Pass `{name}` to harness.load instead."
+            )
+    return reread(table, reading.box or source.box, source.voc_pixels and (reading.voc_pixels or source.voc_pixels))
 
 
 def read(path: Path, reading: Reading) -> Table:
@@ -38,11 +66,15 @@ def _read_file(path: Path, reading: Reading) -> Table:
     if suffix in (".yaml", ".yml", ".data"):
         return _reader("yolo", "read_description")(path, reading)
     if not head and suffix != ".txt":
-        raise InputError.of("malformed-file", f"{path} is empty, as if its writer failed. No detections is written `[]`.")
-    if head.startswith(("{", "[")) or suffix == ".json" and "\0" not in head:
+        raise InputError.of(
+            "malformed-file", f"{path} is empty, as if its writer failed. No detections is written `[]`."
+        )
+    if head.startswith(("{", "[")) or (suffix == ".json" and "\0" not in head):
         return _reader("coco")(path, reading)
     if head.startswith("<") or suffix == ".xml":
-        return _reader("cvat")(path, reading) if _is_cvat(head) else _reader("voc")(Folder.of_file(path, "xml"), reading)
+        return (
+            _reader("cvat")(path, reading) if _is_cvat(head) else _reader("voc")(Folder.of_file(path, "xml"), reading)
+        )
     if "\0" in head:
         if suffix in (".json", ".csv", ".tsv", ".txt"):
             message = f"{path} is not UTF-8 text; it may be UTF-16. Save it as UTF-8, or pass --encoding utf-16."
@@ -63,7 +95,9 @@ def _is_cvat(head: str) -> bool:
 def _read_text(folder: Folder, reading: Reading) -> Table:
     from harness.formats import comp4
 
-    return comp4.read(folder, reading) if comp4.result_files(folder) else _reader("yolo", "read_folder")(folder, reading)
+    return (
+        comp4.read(folder, reading) if comp4.result_files(folder) else _reader("yolo", "read_folder")(folder, reading)
+    )
 
 
 def _read_folder(root: Path, reading: Reading) -> Table:
@@ -81,7 +115,9 @@ def _read_folder(root: Path, reading: Reading) -> Table:
             return _reader("voc", "read_devkit")(root / name, reading)
     if years := [name for name in subfolders if re.fullmatch(r"VOC(devkit|\d{4})", name)]:
         if len(years) > 1:
-            raise InputError.of("ambiguous-folder", f"{root} holds several datasets: {listed(years)}. Pass one of them.")
+            raise InputError.of(
+                "ambiguous-folder", f"{root} holds several datasets: {listed(years)}. Pass one of them."
+            )
         return _read_folder(root / years[0], reading)
     splits = [name for name in subfolders if name in SPLIT_NAMES]
     if splits and (len(splits) > 1 or reading.role == "truth"):
@@ -112,7 +148,9 @@ def _read_only_file(root: Path, names: list[str], reading: Reading) -> Table:
     if len(names) > 1 and reading.split:
         names = [name for name in names if reading.split in name] or names
     if len(names) > 1:
-        raise InputError.of("ambiguous-folder", f"{root} holds several annotation files: {listed(names)}. Pass one of them.")
+        raise InputError.of(
+            "ambiguous-folder", f"{root} holds several annotation files: {listed(names)}. Pass one of them."
+        )
     if not names:
         raise InputError.of("nothing-readable", f"{root} holds nothing that can be read. The formats are {FORMATS}.")
     return _read_file(root / names[0], reading)

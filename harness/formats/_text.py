@@ -2,7 +2,7 @@
 
 import cython
 from cython.cimports.libc.math import NAN
-from cython.cimports.libc.stdio import FILE, _IONBF, fclose, ferror, fopen, fread, setvbuf, snprintf
+from cython.cimports.libc.stdio import _IONBF, FILE, fclose, ferror, fopen, fread, setvbuf, snprintf
 from cython.cimports.libc.stdlib import strtod
 from cython.cimports.libc.string import memcmp
 from cython.cimports.libcpp.string import string
@@ -39,7 +39,7 @@ def read_files(paths: vector[string], most_bytes: Size) -> list:
             fclose(file)
     results = []
     for index in range(paths.size()):
-        results.append(None if failed[index] else cython.cast(bytes, contents[index]))
+        results.append(None if failed[index] else contents[index].data()[: contents[index].size()])
     return results
 
 
@@ -107,7 +107,7 @@ def parse_number(start: Text, end: Text, value: cython.p_double) -> cython.bint:
     if at != end or digits > 400:
         return False
     exponent = sign * exponent - (digits - point if point >= 0 else 0)
-    if digits <= 19 and mantissa <= 9007199254740992 and -22 <= exponent <= 22:  # both exact, so one rounding
+    if digits <= 19 and mantissa >> 53 == 0 and -22 <= exponent <= 22:  # both exact, so one rounding
         value[0] = mantissa / POWERS_OF_TEN[-exponent] if exponent < 0 else mantissa * POWERS_OF_TEN[exponent]
     else:
         value[0] = parse_long_number(start, digits, exponent)

@@ -2,14 +2,17 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from harness import limits
-from harness.findings import InputError, quoted
+from harness.findings import InputError, listed, quoted
 from harness.formats import files
 from harness.formats.build import class_number, distinct_names
-from harness.table import Classes, clean_name
+from harness.table import Classes, Table, clean_name
 
 YAML_SUFFIXES = (".yaml", ".yml")
 NOTHING = (None, "", "null", "~", False)
@@ -108,3 +111,17 @@ def read_class_map(given: Path | dict[Any, Any], encoding: str | None) -> dict[s
         )
     dropped = [key for key, value in content.items() if value is False or (value != 0 and value in NOTHING)]
     return {clean_name(key): None if key in dropped else clean_name(value) for key, value in content.items()}
+
+
+def with_class_list(table: Table, classes: Classes) -> Table:
+    """Name the class numbers of a ground truth."""
+    row_of = {position: row for row, position in enumerate(classes.positions or ())}
+    label = np.array([row_of.get(position, -1) for position in table.classes.positions or ()], np.int32)[table.label]
+    if len(strays := np.flatnonzero(label < 0)):
+        numbers = [table.classes.names[row] for row in np.unique(table.label[strays])]
+        raise InputError.of(
+            "unknown-classes",
+            f"{table.locate(strays)}: class {listed(numbers)} is outside the dataset's list of {len(classes)}, "
+            "which is numbered from 0. Correct the labels or the list.",
+        )
+    return replace(table, classes=classes, label=label)

@@ -1,6 +1,5 @@
 """COCO JSON: a dataset file (LVIS too), a results list, or a dataset file whose annotations have scores."""
 
-import json
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
@@ -27,17 +26,21 @@ def read(path: Path, reading: Reading) -> Table:
         if reading.encoding in (None, "utf-8", "utf-8-sig") and path.is_file():
             document = Document(str(path), partial(open, path, "rb", buffering=0), path.stat().st_size)
         else:
-            document = Document.in_memory(str(path), files.read_text(path, reading.encoding, limits.INPUT_BYTES).encode())
+            document = Document.in_memory(
+                str(path), files.read_text(path, reading.encoding, limits.INPUT_BYTES).encode()
+            )
         return _read_document(document, reading)
 
 
 def from_objects(value: dict[str, Any] | Sequence[Any], reading: Reading) -> Table:
     """A COCO dict or list that is already in memory. It takes the same road as a file."""
+    import orjson
+
     try:
-        text = json.dumps(value, default=_plain)
-    except (TypeError, ValueError, RecursionError) as failure:
+        text = orjson.dumps(value, default=_plain, option=orjson.OPT_NON_STR_KEYS)
+    except TypeError as failure:
         raise malformed("The COCO records", str(failure)) from None
-    return _read_document(Document.in_memory("<COCO records>", text.encode()), reading)
+    return _read_document(Document.in_memory("<COCO records>", text), reading)
 
 
 def _plain(value: Any) -> Any:

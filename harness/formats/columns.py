@@ -8,7 +8,15 @@ from typing import Any
 import numpy as np
 
 from harness.findings import quoted
-from harness.formats.build import as_id, class_number, classes_of_labels, factorize, known_sizes, malformed
+from harness.formats.build import (
+    as_id,
+    class_number,
+    classes_of_labels,
+    distinct_names,
+    factorize,
+    known_sizes,
+    malformed,
+)
 from harness.layouts import is_normalized, to_xywh
 from harness.options import Reading
 from harness.table import CROWD, DIFFICULT, Array, Classes, Floats, Id, Images, Ints, Source, Table, clean_name
@@ -32,7 +40,12 @@ _LEFT, _TOP = ("xmin", "x1", "left", "xtl", "x", "bboxx"), ("ymin", "y1", "top",
 BOX_NAMES = {
     "xyxy": (_LEFT, _TOP, ("xmax", "x2", "right", "xbr"), ("ymax", "y2", "bottom", "ybr")),
     "xywh": (_LEFT, _TOP, _WIDTH, _HEIGHT),
-    "cxcywh": (("cx", "xc", "xcenter", "centerx", "xcentre"), ("cy", "yc", "ycenter", "centery", "ycentre"), _WIDTH, _HEIGHT),
+    "cxcywh": (
+        ("cx", "xc", "xcenter", "centerx", "xcentre"),
+        ("cy", "yc", "ycenter", "centery", "ycentre"),
+        _WIDTH,
+        _HEIGHT,
+    ),
 }
 BOX_FIELDS = ("box0", "box1", "box2", "box3")
 KEY_FIELDS = ("image", "image_id", "class", "category_id", "class_id")
@@ -61,7 +74,10 @@ def recognize(headings: Iterable[object]) -> Header | None:
     for layout, box_names in BOX_NAMES.items():
         names = NAMES | dict(zip(BOX_FIELDS, box_names, strict=True))
         if layout == "xyxy":  # beside corners, width and height are the image's
-            names |= {"image_width": (*NAMES["image_width"], "width"), "image_height": (*NAMES["image_height"], "height")}
+            names |= {
+                "image_width": (*NAMES["image_width"], "width"),
+                "image_height": (*NAMES["image_height"], "height"),
+            }
         places = {field: column for field, choices in names.items() if (column := place(choices)) is not None}
         has_keys = places.keys() & {"image", "image_id"} and places.keys() & {"class", "category_id", "class_id"}
         if has_keys and places.keys() >= set(BOX_FIELDS):
@@ -78,7 +94,9 @@ def assemble(keys: dict[str, Keyed], numbers: dict[str, Array], box: Floats, sou
     for name, bit in (("crowd", CROWD), ("difficult", DIFFICULT)):
         if name in numbers:
             flags[numbers[name] > 0] |= bit
-    score, area = (np.ascontiguousarray(numbers[name], np.float64) if name in numbers else None for name in ("score", "area"))
+    score, area = (
+        np.ascontiguousarray(numbers[name], np.float64) if name in numbers else None for name in ("score", "area")
+    )
     table = Table(
         images,
         classes,
@@ -105,6 +123,8 @@ def _paired(keys: dict[str, Keyed], key_field: str, other_field: str) -> list[An
     if other_field not in keys:
         return None
     (values, codes), (others, other_codes) = keys[key_field], keys[other_field]
+    if len(values) == len(others) and np.array_equal(codes, other_codes):  # in step, so values that no row has are too
+        return others
     other_of = np.full(len(values) + 1, -1)
     other_of[codes] = other_codes
     paired = [others[code] if code >= 0 else None for code in other_of[:-1].tolist()]
@@ -114,7 +134,7 @@ def _paired(keys: dict[str, Keyed], key_field: str, other_field: str) -> list[An
 def _distinct(keyed: Keyed, normalize: Any) -> Keyed:
     values, codes = keyed
     distinct, places = factorize(map(normalize, values))
-    return distinct, np.append(places, np.int32(-1))[codes]
+    return distinct, codes if len(distinct) == len(values) else np.append(places, np.int32(-1))[codes]
 
 
 def _id_or_text(value: Any) -> Id:
@@ -137,7 +157,10 @@ def _classes(keys: dict[str, Keyed]) -> tuple[Classes, Ints]:
     if "category_id" in keys:
         ids, label = keys["category_id"] = _distinct(keys["category_id"], _id_or_text)
         names = _paired(keys, "category_id", "class")
-        return Classes([clean_name(name) for name in names or ids], named=names is not None, ids=ids), label
+        order = sorted(range(len(ids)), key=lambda row: (isinstance(ids[row], str), ids[row]))
+        ids, texts = [ids[row] for row in order], [clean_name((names or ids)[row]) for row in order]
+        label = np.append(np.argsort(order), -1).astype(np.int32)[label]
+        return Classes(distinct_names(texts, ids), named=names is not None, ids=ids), label
     values, label = keys.get("class") or keys["class_id"]
     texts = [str(value).strip() for value in values]
     classes, rows = classes_of_labels(texts, numbered=all(class_number(text) is not None for text in texts))

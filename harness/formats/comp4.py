@@ -39,7 +39,9 @@ def read(folder: Folder, reading: Reading) -> Table:
     paths = folder.paths(names)
     rows = read_rows(paths, reading.encoding, most_numbers=5, per_task=1)
     layout = reading.box or "xyxy"
-    source = replace(rows.source(folder.root, paths, "voc-results"), box=layout, voc_pixels=voc_pixels_for(layout, reading))
+    source = replace(
+        rows.source(folder.root, paths, "voc-results"), box=layout, voc_pixels=voc_pixels_for(layout, reading)
+    )
     if len(short := np.flatnonzero(rows.length != 5)):
         raise malformed(source.locate(int(short[0])), "expected `image score xmin ymin xmax ymax`")
     return Table(

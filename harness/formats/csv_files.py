@@ -22,7 +22,17 @@ from harness.table import Floats, Source, Table
 DELIMITERS = ",;\t|"
 TITLE_ROWS = 20
 ROWS_AT_ONCE = 20_000
-WORDS = {"": "nan", "null": "nan", "none": "nan", "n/a": "nan", "na": "nan", "true": "1", "yes": "1", "false": "0", "no": "0"}
+WORDS = {
+    "": "nan",
+    "null": "nan",
+    "none": "nan",
+    "n/a": "nan",
+    "na": "nan",
+    "true": "1",
+    "yes": "1",
+    "false": "0",
+    "no": "0",
+}
 _THOUSANDS_OR_DECIMALS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 
 
@@ -66,7 +76,9 @@ def _records(file: io.TextIOBase, path: Path, delimiter: str, skipped: int) -> I
         yield cells
 
 
-def _read_body(file: io.TextIOBase, path: Path, delimiter: str, skipped: int, header: Header, reading: Reading) -> Table:
+def _read_body(
+    file: io.TextIOBase, path: Path, delimiter: str, skipped: int, header: Header, reading: Reading
+) -> Table:
     records = _records(file, path, delimiter, skipped)
     headings = next(records)
     header = recognize(headings) or header
@@ -88,8 +100,14 @@ def _read_body(file: io.TextIOBase, path: Path, delimiter: str, skipped: int, he
     if header.is_open_images and "score" in joined and reading.role != "predictions" and (joined["score"] == 1).all():
         del joined["score"]  # Open Images gives every object a confidence of 1
     box = np.column_stack([joined.pop(field) for field in BOX_FIELDS])
-    source = Source(str(path), "csv", reading.box or header.layout, lines=np.concatenate([np.empty(0, np.int32), *lines]))
-    keyed = {field: column for field, parts in keys.items() if (column := _keyed(parts))[0] or not len(box) or field in ("image", "class")}
+    source = Source(
+        str(path), "csv", reading.box or header.layout, lines=np.concatenate([np.empty(0, np.int32), *lines])
+    )
+    keyed = {
+        field: column
+        for field, parts in keys.items()
+        if (column := _keyed(parts))[0] or not len(box) or field in ("image", "class")
+    }
     if not (keyed.keys() & {"image", "image_id"} and keyed.keys() & {"class", "category_id", "class_id"}):
         keyed = {field: _keyed(parts) for field, parts in keys.items()}
     table = assemble(keyed, joined, box, source, reading)

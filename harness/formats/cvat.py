@@ -23,7 +23,9 @@ def read(path: Path, reading: Reading) -> Table:
     if root.find("track") is not None:
         raise InputError.of("unknown-format", f"{path} is CVAT for video. Export it as CVAT for images, or as COCO.")
     images = root.findall("image")
-    shapes = [(row, shape) for row, image in enumerate(images) for shape in image.iterchildren("box", "polygon", "mask")]
+    shapes = [
+        (row, shape) for row, image in enumerate(images) for shape in image.iterchildren("box", "polygon", "mask")
+    ]
     declared = [clean_name(name.text or "") for name in root.iterfind("meta//labels/label/name")]
     corners, scores, flags, names = [], [], [], []
     for _, shape in shapes:
@@ -35,11 +37,19 @@ def read(path: Path, reading: Reading) -> Table:
         except (KeyError, ValueError):
             problem = f"a <{shape.tag!s}> without a label, or without numbers for its coordinates or score"
             raise malformed(f"{path} line {shape.sourceline}", problem) from None
-        flags.append(sum({bit for key, bit in FLAG_ATTRIBUTES.items() if attributes.get(key, "").lower() in ("true", "1")}))
+        flags.append(
+            sum({bit for key, bit in FLAG_ATTRIBUTES.items() if attributes.get(key, "").lower() in ("true", "1")})
+        )
     classes, label = factorize([*(declared or sorted(names)), *names])
     layout = reading.box or "xyxy"
-    others = sum(len(list(image.iterchildren("points", "polyline", "ellipse", "cuboid", "skeleton"))) for image in images)
-    skipped = note("shapes-skipped", f"{path}: {counted(others, 'shape')} left out: only boxes, polygons and masks are read.", others)
+    others = sum(
+        len(list(image.iterchildren("points", "polyline", "ellipse", "cuboid", "skeleton"))) for image in images
+    )
+    skipped = note(
+        "shapes-skipped",
+        f"{path}: {counted(others, 'shape')} left out: only boxes, polygons and masks are read.",
+        others,
+    )
     return Table(
         Images(
             [image.get("name") or image.get("id") or "" for image in images],

@@ -45,7 +45,9 @@ def _ancestors(root: Any, path: Path) -> dict[str, set[str]]:
         node, above = pending.pop()
         children = node.get("Subcategory", []) if isinstance(node, dict) else None
         if not isinstance(children, list) or not isinstance(node.get("LabelName"), str):
-            raise InputError.of("malformed-file", f"{path}: each node needs a `LabelName`, and may have a `Subcategory` list.")
+            raise InputError.of(
+                "malformed-file", f"{path}: each node needs a `LabelName`, and may have a `Subcategory` list."
+            )
         name = clean_name(node["LabelName"])
         if above is not None:
             ancestors.setdefault(name, set()).update(set(above) - {name})
@@ -63,16 +65,22 @@ def _with_image_labels(table: Table, path: Path, encoding: str | None) -> Table:
         except UnicodeError:
             raise
         except (ValueError, IndexError, csv.Error):
-            raise malformed(f"{path} line {reader.line_num}", "expected ImageID, LabelName and a Confidence of 0 or 1") from None
+            raise malformed(
+                f"{path} line {reader.line_num}", "expected ImageID, LabelName and a Confidence of 0 or 1"
+            ) from None
     cleaned = {name: clean_name(name) for name in {name for _, name, _ in rows}}
     table, class_row = _with_classes(table, list(cleaned.values()))
     images = table.images
-    image_row = {str(key): row for key, row in images.row_of_id.items()} | {stem: row for row, stem in enumerate(images.stems)}
+    image_row = {str(key): row for key, row in images.row_of_id.items()} | {
+        stem: row for row, stem in enumerate(images.stems)
+    }
     stems = {name: without_picture_suffix(name) for name in {name for name, _, _ in rows}}
     if added := sorted(set(stems.values()) - image_row.keys()):
         image_row |= {stem: len(images) + index for index, stem in enumerate(added)}
         sizes = np.vstack([images.sizes, np.full((len(added), 2), np.nan)])
         images = Images([*images.names, *added], sizes, images.ids and [*images.ids, *added], images.named)
-    labels = np.array([(image_row[stems[name]], class_row[cleaned[kind]], is_there) for name, kind, is_there in rows], np.int32)
+    labels = np.array(
+        [(image_row[stems[name]], class_row[cleaned[kind]], is_there) for name, kind, is_there in rows], np.int32
+    )
     pairs, present = labels.reshape(-1, 3)[:, :2], labels.reshape(-1, 3)[:, 2] > 0
     return replace(table, images=images, image_labels=ImageLabels(pairs[present], pairs[~present], pairs[:0]))

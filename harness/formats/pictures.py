@@ -50,7 +50,9 @@ def locate_pictures(images: Images, folders: Sequence[Path]) -> Images:
         for path, picture in by_path.items():
             stem = path.rpartition("/")[2]
             by_stem[stem] = "" if stem in by_stem else picture
-        found = [by_path.get(path) or by_stem.get(stem, "") for path, stem in zip(images.paths, images.stems, strict=True)]
+        found = [
+            by_path.get(path) or by_stem.get(stem, "") for path, stem in zip(images.paths, images.stems, strict=True)
+        ]
         if any(found):
             return replace(images, pictures=found)
     return images

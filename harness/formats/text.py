@@ -35,7 +35,9 @@ class _Meaning:
     score: Floats | None
 
 
-def read(root: object, paths: Sequence[str], images: Images, image_of_file: Array, reading: Reading, hints: RowHints) -> Table:
+def read(
+    root: object, paths: Sequence[str], images: Images, image_of_file: Array, reading: Reading, hints: RowHints
+) -> Table:
     rows = read_rows(paths, reading.encoding)
     is_number = np.array([class_number(label) is not None for label in rows.labels], bool)
     numbered = bool(np.mean(is_number[rows.label]) >= 0.5) if len(rows) else True
@@ -44,7 +46,9 @@ def read(root: object, paths: Sequence[str], images: Images, image_of_file: Arra
     source = rows.source(root, paths, "yolo" if numbered else "text")
     if numbered and not is_number.all():
         row = int(np.argmin(is_number[rows.label]))
-        problem = f"expected a whole class number and then numbers, but the row starts {quoted(rows.labels[rows.label[row]])}"
+        problem = (
+            f"expected a whole class number and then numbers, but the row starts {quoted(rows.labels[rows.label[row]])}"
+        )
         raise malformed(source.locate(row), problem)
     if len(rows) and rows.length.min() < 4:
         raise malformed(source.locate(int(np.argmax(rows.length < 4))), "expected a class and at least four numbers")
@@ -86,7 +90,9 @@ def _could_be_scores(values: Floats) -> bool:
     return not ((values < 0) | (values > 1)).any()
 
 
-def _meanings(rows: Rows, source: Source, numbered: bool, reading: Reading, hints: RowHints) -> tuple[list[_Meaning], bool]:
+def _meanings(
+    rows: Rows, source: Source, numbered: bool, reading: Reading, hints: RowHints
+) -> tuple[list[_Meaning], bool]:
     """The plausible readings, likeliest first, and whether value ranges alone prefer the first."""
     if not len(rows):
         return [_Meaning("box", np.empty((0, 4)), None if reading.role == "truth" else np.empty(0))], True
@@ -135,7 +141,9 @@ def _stated(rows: Rows, source: Source, kind: str, reading: Reading, hints: RowH
 def _uneven(rows: Rows, source: Source, wrong: Array, reading: Reading) -> InputError:
     row = int(np.argmax(wrong))
     usual = np.bincount(rows.length).argmax() + 1
-    expected = f"which {reading.flag('row')} {reading.row} does not allow" if reading.row else f"where most have {usual}"
+    expected = (
+        f"which {reading.flag('row')} {reading.row} does not allow" if reading.row else f"where most have {usual}"
+    )
     problem = f"{rows.length[row] + 1} fields, {expected} ({counted(int(wrong.sum()), 'such row')})"
     return malformed(source.locate(row), problem)
 

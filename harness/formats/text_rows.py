@@ -44,10 +44,14 @@ class Rows:
         return self.numbers.values[self.numbers.ends - back]
 
     def source(self, path: object, paths: Sequence[str], format: str) -> Source:
-        return Source(str(path), format, lists_images=False, files=paths, file_starts=self.file_starts, lines=self.lines)
+        return Source(
+            str(path), format, lists_images=False, files=paths, file_starts=self.file_starts, lines=self.lines
+        )
 
 
-def read_rows(paths: Sequence[str], encoding: str | None, most_numbers: int = ANY_COUNT, per_task: int = FILES_PER_TASK) -> Rows:
+def read_rows(
+    paths: Sequence[str], encoding: str | None, most_numbers: int = ANY_COUNT, per_task: int = FILES_PER_TASK
+) -> Rows:
     tasks = [paths[span] for span in spans(len(paths), per_task)] or [[]]
     parts = parallel_map(lambda task: _read_part(task, encoding, most_numbers), tasks)
     labels = merge_codes([(part_labels, columns[0]) for part_labels, columns in parts])

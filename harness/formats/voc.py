@@ -17,7 +17,18 @@ from harness.table import DIFFICULT, Floats, Images, Source, Table, without_pict
 from harness.threads import spans
 
 CORNERS = {"xmin": 0, "ymin": 1, "xmax": 2, "ymax": 3}
-DIFFICULT_WORDS = {"1": 1, "1.0": 1, "true": 1, "yes": 1, "0": 0, "0.0": 0, "false": 0, "no": 0, "unspecified": 0, "": 0}
+DIFFICULT_WORDS = {
+    "1": 1,
+    "1.0": 1,
+    "true": 1,
+    "yes": 1,
+    "0": 0,
+    "0.0": 0,
+    "false": 0,
+    "no": 0,
+    "unspecified": 0,
+    "": 0,
+}
 
 
 @dataclass
@@ -39,14 +50,17 @@ def read_devkit(annotations: Path, reading: Reading) -> Table:
     main = annotations.parent / "ImageSets" / "Main"
     lists = {name[:-4]: main / name for name in scan(main).files("txt")} if main.is_dir() else {}
     splits = [name for name in lists if name.rpartition("_")[2] not in lists or "_" not in name]  # not `cat_test`
-    if not splits and not reading.split:
+    if not splits and (not reading.split or reading.role == "predictions"):
         return read(folder, reading)
     split = choose_split(list(lists) if reading.split in lists else splits, reading.split, annotations.parent)
     present = {without_picture_suffix(name[:-4]): name for name in folder.files("xml")}
     lines = [without_picture_suffix(line) for line in files.read_lines(lists[split], reading.encoding)]
     keys = list(dict.fromkeys(line if line in present else (line.split() or [""])[0] for line in lines))
     if missing := [key for key in keys if key not in present]:
-        message = f"{lists[split]} lists {counted(len(missing), 'image')} with no XML file in {annotations}: {listed(missing)}."
+        message = (
+            f"{lists[split]} lists {counted(len(missing), 'image')} with no XML file in {annotations}: "
+            f"{listed(missing)}."
+        )
         raise InputError.of("missing-path", message)
     table = read(Folder(annotations, {"xml": sorted(present[key] for key in keys)}), reading)
     return replace(table, source=replace(table.source, split=split))
@@ -127,5 +141,7 @@ def _difficult_flags(texts: list[str | None], source: Source) -> "np.ndarray[tup
     meanings = [DIFFICULT_WORDS.get((word or "").strip().lower()) for word in words]
     if None in meanings:
         code = meanings.index(None)
-        raise malformed(source.locate(int(np.argmax(codes == code))), f"<difficult> is {quoted(words[code])}, not 0 or 1")
+        raise malformed(
+            source.locate(int(np.argmax(codes == code))), f"<difficult> is {quoted(words[code])}, not 0 or 1"
+        )
     return (np.array(meanings, np.uint8) * np.uint8(DIFFICULT))[codes]

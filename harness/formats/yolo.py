@@ -11,7 +11,7 @@ import numpy as np
 
 from harness.findings import InputError, counted, listed, note, warning
 from harness.formats import files, text
-from harness.formats.class_lists import YAML_SUFFIXES, classes_in, read_class_list, read_yaml
+from harness.formats.class_lists import YAML_SUFFIXES, classes_in, read_class_list, read_yaml, with_class_list
 from harness.formats.files import Folder, choose_split, scan
 from harness.formats.pictures import picture_sizes
 from harness.formats.text import RowHints
@@ -19,12 +19,14 @@ from harness.options import Reading
 from harness.table import PICTURE_SUFFIXES, Classes, Images, Table, without_picture_suffix
 
 CLASS_LISTS = ("classes.txt", "obj.names", "_darknet.labels", "classes.names", "predefined_classes.txt")
-_NOT_LABELS = re.compile(r"(classes|predefined_classes|labels|labelmap|train|val|valid|test|readme.*|license)\.txt", re.I)
+NOT_LABELS = re.compile(
+    r"(classes|predefined_classes|labels|labelmap|train|val|valid|test|readme.*|license)\.txt", re.I
+)
 Entry = tuple[str, str | None, str | None]  # an image's name, its label file and its picture
 
 
 def label_files(folder: Folder) -> list[str]:
-    return [name for name in folder.files("txt") if not _NOT_LABELS.fullmatch(name, name.rfind("/") + 1)]
+    return [name for name in folder.files("txt") if not NOT_LABELS.fullmatch(name, name.rfind("/") + 1)]
 
 
 def description_in(folder: Path) -> Path | None:
@@ -36,7 +38,9 @@ def description_in(folder: Path) -> Path | None:
     usual = [path for path in candidates if path.stem.lower() in ("data", "dataset", "obj")]
     if len(usual or candidates) > 1:
         names = [path.name for path in candidates]
-        raise InputError.of("ambiguous-folder", f"{folder} has several descriptions: {listed(names)}. Pass one of them.")
+        raise InputError.of(
+            "ambiguous-folder", f"{folder} has several descriptions: {listed(names)}. Pass one of them."
+        )
     return next(iter(usual or candidates), None)
 
 
@@ -126,7 +130,9 @@ def _hints(description: dict[Any, Any]) -> RowHints:
 
 def _entries(value: Any) -> list[str]:
     values = value if isinstance(value, list) else [value]
-    return [entry for entry in values if isinstance(entry, str) and entry not in ("", "null", "~") and "\0" not in entry]
+    return [
+        entry for entry in values if isinstance(entry, str) and entry not in ("", "null", "~") and "\0" not in entry
+    ]
 
 
 def _roots(description: Path, root: Any) -> list[Path]:
@@ -199,7 +205,9 @@ def _pair(labels: Folder, pictures: Folder | None) -> list[Entry]:
     return [*with_pictures, *((name, path, None) for name, path in unpaired.items())]
 
 
-def _read_entries(root: Path, entries: list[Entry], reading: Reading, classes: Classes | None, hints: RowHints) -> Table:
+def _read_entries(
+    root: Path, entries: list[Entry], reading: Reading, classes: Classes | None, hints: RowHints
+) -> Table:
     entries = list(dict.fromkeys(entries))
     findings = []
     has_pictures = any(picture for _, _, picture in entries)
@@ -218,7 +226,9 @@ def _read_entries(root: Path, entries: list[Entry], reading: Reading, classes: C
         pictures = [picture or "" for _, _, picture in entries]
         images = Images(images.names, picture_sizes(pictures), pictures=pictures)
     labelled = [row for row, (_, label, _) in enumerate(entries) if label]
-    table = text.read(root, [entries[row][1] or "" for row in labelled], images, np.array(labelled, np.int32), reading, hints)
+    table = text.read(
+        root, [entries[row][1] or "" for row in labelled], images, np.array(labelled, np.int32), reading, hints
+    )
     if reading.classes and (not classes or not classes.named or reading.role == "predictions"):
         classes = read_class_list(reading.classes, reading.encoding)
     elif classes and classes.named and not hints.described and not table.classes.named:
@@ -226,24 +236,15 @@ def _read_entries(root: Path, entries: list[Entry], reading: Reading, classes: C
 
     def finished(reading_of_rows: Table) -> Table:
         source = replace(reading_of_rows.source, lists_images=has_pictures or len(labelled) < len(entries))
-        return _with_class_list(replace(reading_of_rows, source=source), classes, reading).noting(*findings)
+        return _named(replace(reading_of_rows, source=source), classes, reading).noting(*findings)
 
     return replace(finished(table), rivals=tuple(map(finished, table.rivals)))
 
 
-def _with_class_list(table: Table, classes: Classes | None, reading: Reading) -> Table:
+def _named(table: Table, classes: Classes | None, reading: Reading) -> Table:
     """Name the numbers. Those of predictions are named when they are joined, after any class map."""
     if classes is None or table.classes.named:
         return table
     if reading.role == "predictions" or (reading.role is None and table.score is not None):
         return replace(table, classes=replace(table.classes, listing=classes))
-    row_of = {position: row for row, position in enumerate(classes.positions or ())}
-    label = np.array([row_of.get(position, -1) for position in table.classes.positions or ()], np.int32)[table.label]
-    if len(strays := np.flatnonzero(label < 0)):
-        numbers = [table.classes.names[row] for row in np.unique(table.label[strays])]
-        raise InputError.of(
-            "unknown-classes",
-            f"{table.locate(strays)}: class {listed(numbers)} is outside the dataset's list of {len(classes)}, "
-            "which is numbered from 0. Correct the labels or the list.",
-        )
-    return replace(table, classes=classes, label=label)
+    return with_class_list(table, classes)

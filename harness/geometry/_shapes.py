@@ -52,7 +52,7 @@ def decode(
         position += run
         second_last, last = last, run
         count += 1
-    return area if position == pixels and pixels < 4294967296 else -1
+    return area if position == pixels and pixels >> 32 == 0 else -1
 
 
 def measure_masks(
@@ -104,14 +104,19 @@ def measure_masks(
 @cython.nogil
 @cython.exceptval(check=False)
 def shared_pixels(
-    first: cython.p_const_uint, first_end: cython.p_const_uint, second: cython.p_const_uint, second_end: cython.p_const_uint
+    first: cython.p_const_uint,
+    first_end: cython.p_const_uint,
+    second: cython.p_const_uint,
+    second_end: cython.p_const_uint,
 ) -> Position:
     shared: Position = 0
     first_is_behind: cython.bint
     if first == first_end or second == second_end or first[0] >= (second_end - 1)[0] or second[0] >= (first_end - 1)[0]:
         return 0
     while first < first_end and second < second_end:
-        shared += max(cython.cast(Position, min(first[1], second[1])) - cython.cast(Position, max(first[0], second[0])), 0)
+        shared += max(
+            cython.cast(Position, min(first[1], second[1])) - cython.cast(Position, max(first[0], second[0])), 0
+        )
         first_is_behind = first[1] <= second[1]
         first += 2 * first_is_behind
         second += 2 * (1 - first_is_behind)
@@ -143,6 +148,7 @@ def mask_ious(
     area: Position
     shared: cython.double
     smaller: cython.double
+    damaged: Size = -1
     places.resize(2 * object_starts.shape[0], -1)
     with cython.nogil:
         for detection in range(starts.shape[0]):
@@ -156,11 +162,15 @@ def mask_ious(
                 cython.address(own),
             )
             if area < 0:
-                return detection
+                damaged = detection
+                break
             for at in range(pair_starts[detection], pair_starts[detection + 1]):
                 other, iou[at] = pair_object[at], 0
                 smaller = min(area, object_area[other])
-                if smaller == 0 or smaller / (area if object_is_crowd[other] else max(area, object_area[other])) < floor:
+                if (
+                    smaller == 0
+                    or smaller / (area if object_is_crowd[other] else max(area, object_area[other])) < floor
+                ):
                     continue
                 if places[2 * other] < 0:
                     places[2 * other] = decoded.size()
@@ -172,10 +182,13 @@ def mask_ious(
                     )
                     places[2 * other + 1] = decoded.size()
                 shared = shared_pixels(
-                    own.data(), own.data() + own.size(), decoded.data() + places[2 * other], decoded.data() + places[2 * other + 1]
+                    own.data(),
+                    own.data() + own.size(),
+                    decoded.data() + places[2 * other],
+                    decoded.data() + places[2 * other + 1],
                 )
                 iou[at] = shared / (area if object_is_crowd[other] else area + object_area[other] - shared)
-    return -1
+    return damaged
 
 
 def keypoint_similarities(
@@ -220,9 +233,15 @@ def keypoint_similarities(
                             gap[axis] = max(
                                 0.0, (object_box[other, axis] - object_box[other, axis + 2]) - found[3 * point + axis]
                             ) + max(
-                                0.0, found[3 * point + axis] - (object_box[other, axis] + object_box[other, axis + 2] * 2)
+                                0.0,
+                                found[3 * point + axis] - (object_box[other, axis] + object_box[other, axis + 2] * 2),
                             )
                     total += exp(
-                        -((gap[0] * gap[0] + gap[1] * gap[1]) / variances[point] / (object_area[other] + 2.220446049250313e-16) / 2)
+                        -(
+                            (gap[0] * gap[0] + gap[1] * gap[1])
+                            / variances[point]
+                            / (object_area[other] + 2.220446049250313e-16)
+                            / 2
+                        )
                     )
                 similarity[at] = total / (labelled if labelled else variances.shape[0])

@@ -46,7 +46,9 @@ def survey_rows(
             empty += (box[row, 2] <= 0) | (box[row, 3] <= 0)
             position = mixed(mixed(cython.cast(Hash, image[row]) * 1000003 + label[row], box[row, 0]), box[row, 1])
             size = mixed(mixed(mixed(1, value), box[row, 2]), box[row, 3])
-            hashes[row] = cython.cast(cython.uint, ((position * 3 + size) * cython.cast(Hash, 0x1E3779B97F4A7C15)) >> 32)
+            hashes[row] = cython.cast(
+                cython.uint, ((position * 3 + size) * cython.cast(Hash, 0x1E3779B97F4A7C15)) >> 32
+            )
     return wild, empty
 
 

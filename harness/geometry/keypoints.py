@@ -39,14 +39,18 @@ def extents(table: Table) -> Floats:
     return to_xywh(np.column_stack([xs.min(axis=1), ys.min(axis=1), xs.max(axis=1), ys.max(axis=1)]), "xyxy")
 
 
-def keypoint_pairs(candidates: Pairs, detections: Table, objects: Table, sigmas: Sequence[float], floor: float) -> Pairs:
+def keypoint_pairs(
+    candidates: Pairs, detections: Table, objects: Table, sigmas: Sequence[float], floor: float
+) -> Pairs:
     found, true = checked_points(detections, len(sigmas)), checked_points(objects, len(sigmas), may_lack=True)
     variances, area, similarity = (np.array(sigmas) * 2) ** 2, objects.areas(), np.empty(len(candidates.object))
 
     def compare(rows: slice) -> None:
         starts = candidates.starts[rows.start : rows.stop + 1]
         theirs = (true.values, true.starts, true.ends, objects.box, area)
-        keypoint_similarities(starts, candidates.object, found.values, found.starts[rows], *theirs, variances, similarity)
+        keypoint_similarities(
+            starts, candidates.object, found.values, found.starts[rows], *theirs, variances, similarity
+        )
 
     parallel_map(compare, spans(len(detections), ROWS_PER_TASK))
     return replace(candidates, iou=similarity).where(similarity >= floor)

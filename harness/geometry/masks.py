@@ -41,7 +41,9 @@ def rasterize(table: Table) -> Rasters:
         raise _bad(table, rows, f"a mask needs its image's width and height, with at most {MOST_PIXELS:,} pixels")
     if len(rows := np.flatnonzero((np.abs(size - image_size) > 0).any(axis=1))):
         sizes = [" x ".join(f"{side:g}" for side in pair[rows[0], ::-1]) for pair in (size, image_size)]
-        raise _bad(table, rows, f"the mask is {sizes[0]} pixels but its image is {sizes[1]}. Resize masks to the original")
+        raise _bad(
+            table, rows, f"the mask is {sizes[0]} pixels but its image is {sizes[1]}. Resize masks to the original"
+        )
     size = size.astype(np.int32)
     plain = np.flatnonzero(masks.kind != COMPRESSED)
     if not len(plain) and len(masks.text.values):
@@ -62,7 +64,9 @@ def _encode(table: Table, masks: Masks, rows: Array, size: Ints) -> list[bytes]:
     if len(wild := np.flatnonzero(is_far & (masks.kind == POLYGONS))):
         raise _bad(table, wild, f"a polygon reaches past the limit of {limits.POLYGON_COORDINATE:,.0f} pixels")
     breaks = np.flatnonzero(np.isnan(numbers.values))
-    first_breaks, last_breaks = (np.searchsorted(breaks, edge[rows]).tolist() for edge in (numbers.starts, numbers.ends))
+    first_breaks, last_breaks = (
+        np.searchsorted(breaks, edge[rows]).tolist() for edge in (numbers.starts, numbers.ends)
+    )
     ends = breaks.tolist()
     encoded = []
     for row, start, first, last, (height, width) in zip(
@@ -88,7 +92,9 @@ def measure(table: Table, rasters: Rasters) -> tuple[Floats, Floats]:
     """Each mask's area and box."""
     area, box, text = np.empty(len(table)), np.empty((len(table), 4)), rasters.text
     parallel_map(
-        lambda rows: measure_masks(text.values, text.starts[rows], text.ends[rows], rasters.size[rows], area[rows], box[rows]),
+        lambda rows: measure_masks(
+            text.values, text.starts[rows], text.ends[rows], rasters.size[rows], area[rows], box[rows]
+        ),
         spans(len(table), ROWS_PER_TASK),
     )
     if len(damaged := np.flatnonzero(area < 0)):
@@ -111,7 +117,9 @@ def mask_pairs(candidates: Pairs, detections: Table, objects: ObjectMasks, is_cr
     rasters, theirs = rasterize(detections), objects.rasters.text
     owner = candidates.detection
     if len(unlike := owner[(rasters.size[owner] != objects.rasters.size[candidates.object]).any(axis=1)]):
-        raise _bad(detections, np.unique(unlike), "the mask's size is not that of the ground truth's masks in its image")
+        raise _bad(
+            detections, np.unique(unlike), "the mask's size is not that of the ground truth's masks in its image"
+        )
     text, pixels, iou = rasters.text, rasters.size.prod(axis=1, dtype=np.int64), np.empty(len(candidates.object))
 
     def overlap(rows: slice) -> None:

@@ -53,18 +53,24 @@ class Pairs:
         return iou, best
 
 
-def index_boxes(image: Ints, label: Ints | None, box: Floats, images: int, is_crowd: Bools | None = None) -> ObjectIndex:
+def index_boxes(
+    image: Ints, label: Ints | None, box: Floats, images: int, is_crowd: Bools | None = None
+) -> ObjectIndex:
     """Without labels, the index pairs detections with objects of any class."""
     labels = np.zeros(len(image), np.int32) if label is None else label
     image_starts = np.concatenate([[0], np.cumsum(np.bincount(image, minlength=images))]).astype(np.int32)
     order, reach = np.empty(len(image), np.int32), np.empty(len(image))
     index_objects(image, labels, box, image_starts, order, reach)
     crowds = np.zeros(len(image), bool) if is_crowd is None else is_crowd[order]
-    return ObjectIndex(label is None, image_starts, order, labels[order], box.take(order, axis=0), crowds.view(np.uint8), reach)
+    return ObjectIndex(
+        label is None, image_starts, order, labels[order], box.take(order, axis=0), crowds.view(np.uint8), reach
+    )
 
 
 def index_table(objects: Table, across_classes: bool = False, is_crowd: Bools | None = None) -> ObjectIndex:
-    return index_boxes(objects.image, None if across_classes else objects.label, objects.box, len(objects.images), is_crowd)
+    return index_boxes(
+        objects.image, None if across_classes else objects.label, objects.box, len(objects.images), is_crowd
+    )
 
 
 def find_pairs(

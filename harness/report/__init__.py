@@ -1,0 +1,43 @@
+"""Results to text and files. Nothing here computes a score, and only the command line prints."""
+
+from pathlib import Path
+
+from harness.atomic import Content, write_files
+from harness.delimited import csv_text
+from harness.options import Outputs
+from harness.report import markdown
+from harness.report.records import leaderboard_columns, per_class_columns, results_json, summary_columns
+from harness.results import Run
+
+
+def write_reports(run: Run, folder: Path, outputs: Outputs, for_ci: bool = False) -> None:
+    """The optional reports' modules are imported only when they are wanted."""
+    files: dict[str, Content] = {
+        "leaderboard.csv": csv_text(leaderboard_columns(run)),
+        "leaderboard.md": markdown.leaderboard(run),
+        "per_class.csv": csv_text(per_class_columns(run)),
+        "results.json": results_json(run),
+    }
+    if run.summaries:
+        files["suite.csv"] = csv_text(summary_columns(run))
+    if for_ci:
+        from harness.report.junit import junit_xml
+
+        files |= {"junit.xml": junit_xml(run), "summary.md": markdown.summary(run)}
+    if outputs.tex:
+        from harness.report.latex import leaderboard
+
+        files["leaderboard.tex"] = leaderboard(run)
+    if outputs.details:
+        from harness.report.details import detail_files
+
+        files |= detail_files(run)
+    if outputs.html:
+        from harness.report.page import page
+
+        files["report.html"] = page(run)
+    if outputs.figures:
+        from harness.report.charts import figure_files
+
+        files |= figure_files(run, outputs.figures)
+    write_files(folder, files)

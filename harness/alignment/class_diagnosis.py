@@ -1,0 +1,101 @@
+"""Whether boxes that sit on objects have the wrong class so regularly that the numbering must be at fault."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from harness.alignment.evidence import Fit, gains, is_better
+from harness.alignment.numberings import UNKNOWN, Numbering
+from harness.alignment.truth import Truth
+from harness.findings import Finding, error, listed, quoted, warning
+from harness.table import Bools, Ints, Table
+
+BEYOND_CHANCE = math.log(10_000)
+
+
+@dataclass(frozen=True, eq=False)
+class Votes:
+    """The confident boxes, each of which votes for the numberings that give it its object's class."""
+
+    truth: Truth
+    fit: Fit
+    label: Ints  # as predicted
+
+    @property
+    def count(self) -> int:
+        return int((self.fit.iou > 0).sum())
+
+    def right(self, numbering: Numbering) -> Bools:
+        return self.fit.on_class(self.truth, numbering.rows[self.label])
+
+    def share(self, numbering: Numbering) -> float:
+        return float(self.right(numbering).sum() / max(self.count, 1))
+
+
+def diagnose_classes(
+    table: Table, current: Numbering, others: Sequence[Numbering], used: Bools, votes: Votes, is_stated: bool
+) -> list[Finding]:
+    if not votes.count or votes.share(current) >= 0.9:
+        return []
+    found = _shifted(current, others, used, votes) or _permuted(table, current, votes)
+    if not found:
+        return []
+    other, is_certain = found
+    fix = (
+        f"Pass --class-map {other.option}."
+        if other.option
+        else "Pass --classes with the model's own list, or --class-map FILE."
+    )
+    message = (
+        f"{table.source.path}: read as {other.meaning}, {votes.share(other):.0%} of the confident boxes on an object "
+        f"have its class; as they are, {votes.share(current):.0%}. {fix}"
+    )
+    return [(error if is_certain and not is_stated else warning)("class-mismatch", message)]
+
+
+def _shifted(
+    current: Numbering, others: Sequence[Numbering], used: Bools, votes: Votes
+) -> tuple[Numbering, bool] | None:
+    if not others:
+        return None
+    right, best = votes.right(current), max(others, key=votes.share)
+    better = votes.right(best)
+    if votes.share(best) < 0.6 or not is_better(better, right, least=0.15 * votes.count):
+        return None
+    moved = np.unique(votes.label[better & ~right])
+    # A model that calls everything by one class is bad, not shifted, unless that class has no objects at all.
+    is_telling = len(moved) > 1 or not np.isin(current.rows[moved], votes.truth.table.label).any()
+    is_likely = best.fits(used) or gains(better, right) >= 20
+    if (current.rows[used] == UNKNOWN).any() and best.fits(used) and not current.fits(used):
+        return best, True
+    return (best, is_telling and is_likely and gains(better, right) >= 4) if gains(better, right) >= 2 else None
+
+
+def _permuted(table: Table, current: Numbering, votes: Votes) -> tuple[Numbering, bool] | None:
+    """Each predicted class goes to the class that most of its boxes lie on, one to one."""
+    true, on_object = votes.truth.table, votes.fit.iou > 0
+    tally = Counter(
+        zip(votes.label[on_object].tolist(), true.label[votes.fit.pairs.best()[1][on_object]].tolist(), strict=True)
+    )
+    matched: dict[int, int] = {}
+    for (own, theirs), _ in tally.most_common():
+        if own not in matched and theirs not in matched.values():
+            matched[own] = theirs
+    totals = np.bincount(votes.label[on_object])
+    moved = {own: to for own, to in matched.items() if current.rows[own] != to and tally[own, to] >= 0.75 * totals[own]}
+    rows = current.rows.copy()
+    rows[list(moved)] = list(moved.values())
+    pairs = [f"{quoted(table.classes.names[own])} is {quoted(true.classes.names[to])}" for own, to in moved.items()]
+    other = Numbering(rows, current.names, f"another order ({listed(pairs)})")
+    right, better = votes.right(current), votes.right(other)
+    spare = gains(better, right) - len(moved)  # each class's first box fits by construction
+    if len(moved) < 2 or spare < 4 or votes.share(other) < 0.75 or not is_better(better, right):
+        return None
+    is_wholesale = gains(better, right) >= 0.3 * votes.count
+    if not is_wholesale and not {int(current.rows[own]) for own in moved} & set(moved.values()):
+        return None  # a few rare classes taken for common ones: a weakness, as no two have changed places
+    surprise = spare * math.log(max(len({theirs for _, theirs in tally}), 2))
+    return other, is_wholesale and surprise >= BEYOND_CHANCE and not table.classes.named

@@ -1,0 +1,179 @@
+"""Which class of the ground truth each predicted class is."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from harness.alignment.class_diagnosis import Votes, diagnose_classes
+from harness.alignment.evidence import clear_winner
+from harness.alignment.numberings import DROPPED, PARENT, UNKNOWN, Numbering, Target, numbers_of
+from harness.alignment.truth import Truth
+from harness.findings import Finding, InputError, counted, error, listed, note, quoted, suggestion, warning
+from harness.options import Reading
+from harness.table import Bools, Classes, Table
+
+
+def join_classes(table: Table, truth: Truth, reading: Reading, votes: Votes) -> tuple[Table, list[Finding]]:
+    """The table on the ground truth's classes, followed by any that only the predictions have."""
+    found, true = table.classes, truth.table.classes
+    used = np.zeros(len(found), bool)
+    used[table.label] = True
+    target = Target(true, _listing(found, reading))
+    numbers = numbers_of(found, true)
+    if (
+        numbers is None
+        and found.ids
+        and isinstance(reading.class_map, int | str)
+        and set(found.names).isdisjoint(true.names)
+    ):
+        numbers = found.ids, True
+    mapped = _from_file(reading, found, target, numbers is not None)
+    candidates = [mapped(numbering) for numbering in _candidates(found, target, numbers, reading)]
+    numbering, findings = _choose(candidates, used, votes, table.source.path)
+    if (
+        len(table)
+        and not findings
+        and numbers
+        and not numbers[1]
+        and true.named
+        and not (target.listing or true.declared or true.ids)
+    ):
+        message = (
+            f"{table.source.path}: class numbers were read as positions in the ground truth's names, "
+            "in alphabetical order"
+        )
+        findings.append(
+            note("class-numbering", f"{message} ({listed(true.names)}). --classes FILE gives another list.")
+        )
+    if not any(finding.severity == "error" for finding in findings):
+        others = [mapped(other) for other in target.alternatives(*numbers)] if numbers else []
+        findings += diagnose_classes(table, numbering, others, used, votes, is_stated=reading.class_map is not None)
+        table, unknown = _with_classes(table, numbering, used, true, reading)
+        findings += unknown
+    return table, findings
+
+
+def _listing(found: Classes, reading: Reading) -> Classes | None:
+    if not reading.classes:
+        return found.listing
+    from harness.formats.class_lists import read_class_list
+
+    return read_class_list(reading.classes, reading.encoding)
+
+
+def _candidates(found: Classes, target: Target, numbers: tuple | None, reading: Reading) -> list[Numbering]:  # type: ignore[type-arg]
+    if numbers is None:
+        return [target.by_name(found.names)]
+    keys, are_ids = numbers
+    if isinstance(reading.class_map, int):
+        return [target.shifted(keys, are_ids, reading.class_map)]
+    if reading.class_map == "coco91-to-80":
+        return [target.from_coco91(keys)]
+    if reading.class_map == "coco80-to-91":
+        return [target.from_coco80(keys, first) for first in ((0, 1) if are_ids else (0,))]
+    if are_ids and not target.true.ids:
+        return [other for other in target.alternatives(keys, are_ids) if other.option != "1"]
+    return [target.shifted(keys, are_ids, 0)]
+
+
+def _from_file(reading: Reading, found: Classes, target: Target, are_numbers: bool) -> Callable[[Numbering], Numbering]:
+    """What a class map's entries make of a numbering. Classes that it does not mention join as usual."""
+    if not isinstance(reading.class_map, Path | dict):
+        return lambda numbering: numbering
+    from harness.formats.class_lists import read_class_map
+
+    entries, true = read_class_map(reading.class_map, reading.encoding), target.true
+    columns = (true.ids or true.positions or range(len(true)), true.names)
+    row_of = {str(key): row for column in columns for row, key in enumerate(column)}
+    if strays := [name for name in entries.values() if name is not None and name not in row_of]:
+        message = f"--class-map maps to {listed([quoted(name) for name in strays])}, which the ground truth lacks."
+        raise InputError.of("bad-option", message + suggestion(strays[0], true.names))
+
+    def mapped(numbering: Numbering) -> Numbering:
+        rows = numbering.rows.copy()
+        for row, name in enumerate(found.names):
+            keys = (name, numbering.names[row] if are_numbers else str(found.ids[row]) if found.ids else None)
+            if (key := next((key for key in keys if key in entries), None)) is not None:
+                rows[row] = DROPPED if (to := entries[key]) is None else row_of[to]
+        return replace(numbering, rows=rows)
+
+    return mapped
+
+
+def _choose(candidates: list[Numbering], used: Bools, votes: Votes, path: str) -> tuple[Numbering, list[Finding]]:
+    """The numbering that the range of the numbers and the overlapping boxes support."""
+    distinct = list({(other.rows[used].tobytes(), other.fits(used)): other for other in reversed(candidates)}.values())[
+        ::-1
+    ]
+    if len(distinct) == 1 or not used.any():
+        return distinct[0], []
+    in_range = [other for other in distinct if other.fits(used)]
+    winner = clear_winner([votes.right(other) for other in distinct], least=3 if in_range else 1)
+    if winner is None and in_range:
+        winner = clear_winner([votes.right(other) for other in in_range])
+        winner = None if winner is None else distinct.index(in_range[winner])
+    if winner is None:
+        shares = "; ".join(
+            f"{other.meaning} (--class-map {other.option}): {votes.share(other):.0%}" for other in in_range or distinct
+        )
+        message = (
+            f"{path}: cannot tell how its classes are numbered. Overlapping boxes that would have the right class: "
+            f"{shares}. Pass --class-map with the right one, or with a file that maps each number."
+        )
+        return distinct[0], [error("ambiguous-classes", message)]
+    chosen = distinct[winner]
+    evidence = (
+        f"{votes.share(chosen):.0%} of the confident boxes on an object then have its class"
+        if votes.count
+        else "only this fits their range"
+    )
+    message = f"{path}: category ids were read as {chosen.meaning} (--class-map {chosen.option}); {evidence}."
+    return chosen, [note("class-numbering", message)]
+
+
+def _with_classes(
+    table: Table, numbering: Numbering, used: Bools, true: Classes, reading: Reading
+) -> tuple[Table, list[Finding]]:
+    rows = numbering.rows.copy()
+    unknown = np.flatnonzero(used & (rows == UNKNOWN)).tolist()
+    names = [numbering.names[row] for row in unknown]
+    findings, classes = [], true
+    if unknown:
+        boxes = np.flatnonzero(np.isin(table.label, unknown))
+        shown = [name or table.classes.names[row] for row, name in zip(unknown, names, strict=True)]
+        hints = "".join(suggestion(name, true.names) for name in names[:3] if name and true.named)
+        message = (
+            f"{table.locate(boxes[:1])}: {counted(len(boxes), 'prediction')} of {counted(len(unknown), 'class')} "
+            f"that the ground truth lacks: {listed([quoted(name) for name in shown])}.{hints}"
+        )
+        is_allowed = all(name and (not true.declared or name == PARENT) for name in names)
+        if not (rows[used] >= 0).any() and (true.named != table.classes.named or true.named or true.declared):
+            fix = (
+                "--class-map with an offset, or a file that renames them"
+                if true.named
+                else "--classes FILE to name its numbers, or --class-map"
+            )
+            theirs = listed([quoted(key) for key in (true.ids if true.ids and not table.classes.named else true.names)])
+            findings.append(
+                error("no-class-joins", f"{message} No class joins at all: it has {theirs}. Pass {fix}.", len(boxes))
+            )
+        elif reading.ignore_unknown_classes:
+            findings.append(note("unknown-classes", f"{message} They were left out.", len(boxes)))
+        elif is_allowed:
+            fate = (
+                "They are classes without objects: out of the mean, with their false positives shown. "
+                "--class-map FILE renames them."
+            )
+            findings.append(warning("classes-without-objects", f"{message} {fate}", len(boxes)))
+            added = sorted({name or "" for name in names})
+            row_of = {name: len(true) + index for index, name in enumerate(added)}
+            rows[unknown] = [row_of[name or ""] for name in names]
+            classes = Classes([*true.names, *added], true.named, ids=true.ids and [*true.ids, *added])
+        else:
+            fix = "--class-map if they are numbered or named differently, or --ignore-unknown-classes to leave them out"
+            own_list = "" if true.declared else "--classes FILE with the model's class list, "
+            findings.append(error("unknown-classes", f"{message} Pass {own_list}{fix}.", len(boxes)))
+    table = replace(table, classes=classes, label=rows.take(table.label))
+    return table.take(table.label >= 0) if (rows[used] < 0).any() else table, findings

@@ -1,0 +1,79 @@
+"""What about a model's predictions makes its score mean less than it seems to."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from harness.alignment.row_checks import evenly
+from harness.alignment.truth import Truth
+from harness.findings import Finding, counted, listed, note, warning
+from harness.geometry.survey import Survey
+from harness.options import Reading
+from harness.table import Bools, Table
+
+HIGH_CUT = 0.1
+ENOUGH_SCORES = 10
+
+
+def check_rows(table: Table, found: Survey, reading: Reading) -> Iterator[Finding]:
+    if not len(table):
+        yield warning("no-detections", f"{table.source.path} has no detections, so it scores 0.")
+    if len(rows := found.empty):
+        message = f"{table.locate(rows)}: {counted(len(rows), 'box')} with no width or height, or inverted."
+        yield warning("inverted-boxes", f"{message} They match nothing and count as false positives.", len(rows))
+    if len(rows := found.repeats):
+        message = f"{table.locate(rows)}: {counted(len(rows), 'exact duplicate')} of another detection"
+        if reading.drop_duplicates:
+            yield note("duplicate-detections", f"{message}, left out.", len(rows))
+        else:
+            cause = "as when a sampler repeats images or a second run is appended"
+            message += f", {cause}. Scored as given, which lowers AP; --drop-duplicates removes them."
+            yield warning("duplicate-detections", message, len(rows))
+
+
+def check_scores(table: Table) -> Iterator[Finding]:
+    path, score = table.source.path, table.score
+    if score is None:
+        message = (
+            f"{path} has no scores, so AP is undefined and the model has no rank; precision, recall and F1 count every "
+            "box. Save the scores (Ultralytics: save_conf=True), or pass --score 1 to score them all alike."
+        )
+        yield warning("no-scores", message)
+        return
+    if len(score) < ENOUGH_SCORES:
+        return
+    lowest, highest = score.min(), score.max()
+    sample = score[evenly(len(score), 2000)]
+    counts = np.unique(sample, return_counts=True)[1]
+    if (counts * (counts - 1)).sum() > 0.05 * len(sample) * (len(sample) - 1):
+        message = (
+            f"{path}: the scores are mostly tied (the lowest is {lowest:g}), so AP depends on the order of the rows."
+        )
+        yield warning("tied-scores", f"{message} Save them with more digits.")
+    if lowest < highest <= 100 and lowest >= HIGH_CUT * (1 if highest <= 1 else 100):
+        message = f"{path}: the lowest score is {lowest:g}, so the detections seem cut there and AP is understated."
+        yield warning("scores-cut", f"{message} Save them down to about 0.001.")
+
+
+def check_coverage(table: Table, covered: Bools, truth: Truth) -> Iterator[Finding]:
+    wanted = truth.images_with_objects
+    if len(table) and len(missing := np.flatnonzero(wanted & ~covered)):
+        share = 1 - len(missing) / wanted.sum()
+        names = listed([truth.table.images.names[row] for row in missing[:3]], len(missing))
+        message = (
+            f"{table.source.path} covers {wanted.sum() - len(missing):,} of the {wanted.sum():,} images that "
+            "have objects "
+            f"({np.floor(share * 100):.0f}%), not {names}. The ground truth defines the set, so their objects count as "
+            "missed; --only-images scores a subset."
+        )
+        yield (warning if share < 0.75 else note)("low-coverage", message, len(missing))
+
+
+def check_pixels(table: Table, truth: Truth) -> Iterator[Finding]:
+    ours, theirs = table.source.voc_pixels, truth.table.source.voc_pixels
+    if (ours is None) != (theirs is None):
+        side = "ground truth's" if theirs else "predictions'"
+        used, other = "1-based and inclusive (xmin - 1, width + 1)", "--voc-pixels continuous reads them as written"
+        if (ours or theirs) == "continuous":
+            used, other = "continuous, as written", "--voc-pixels inclusive reads them as VOC's devkit does"
+        yield note("voc-pixels", f"{table.source.path}: the {side} VOC corners were read as {used}; {other}.")

@@ -1,0 +1,132 @@
+"""Aligning a model's table with the ground truth. Every kind of finding is gathered before any error is raised."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from harness.alignment import prediction_checks as checks
+from harness.alignment.box_diagnosis import diagnose_boxes
+from harness.alignment.class_diagnosis import Votes
+from harness.alignment.classes import join_classes
+from harness.alignment.completion import with_boxes
+from harness.alignment.evidence import clear_winner, confident_rows, measure_fit
+from harness.alignment.images import check_join, join_images, with_images
+from harness.alignment.row_checks import rows_in_pixels, wild_numbers
+from harness.alignment.truth import Truth
+from harness.alignment.truth_checks import SWAPPED
+from harness.findings import Finding, InputError, counted, error, has_error, listed, note, raise_errors
+from harness.geometry.survey import survey
+from harness.layouts import to_fractions, to_pixels
+from harness.options import Reading
+from harness.table import Array, Floats, Ints, Table
+
+
+def align(table: Table, truth: Truth, reading: Reading) -> Table:
+    """The predictions on the ground truth's images and classes, in its units, with their findings."""
+    true, findings = truth.table, list(table.findings)
+    if truth.has_scores and table.score is None and len(table) and reading.score is None:
+        raise InputError.of(
+            "swapped-paths", f"{true.source.path} has scores and {table.source.path} has none. {SWAPPED}"
+        )
+    used = np.zeros(len(table.images), bool)
+    used[table.image] = True
+    readings = (table, *table.rivals)
+    rows, joined = join_images(
+        table, true.images, used, reading, lambda rows: np.max(_overlaps(readings, rows, truth), axis=0)
+    )
+    findings += [*joined, *check_join(table, rows, used, true, reading)]
+    if table.rivals:
+        table = _likeliest(readings, rows, truth, findings)
+    covered = np.zeros(len(true.images), bool)
+    covered[rows[rows >= 0]] = True
+
+    stray = rows_in_pixels(table.box, table.source.box) if table.normalized else ()
+    pixel_rows = table.locate(np.asarray(stray)) if len(stray) else None
+    table = with_images(
+        replace(table, area=None, rivals=()), rows, used, true.images, reading.unknown_images == "background"
+    )
+    table = with_boxes(_in_units_of(truth, table, pixel_rows, findings))
+    table = _checked_rows(table, reading, findings)
+
+    sample = table.take(confident_rows(table))
+    fit, diagnosed = diagnose_boxes(sample, truth, reading, pixel_rows)
+    table, classified = join_classes(table, truth, reading, Votes(truth, fit, sample.label))
+    raise_errors(findings := [*findings, *diagnosed, *classified])
+    if table.score is None and (reading.score is not None or not len(table)):
+        table = replace(table, score=np.full(len(table), reading.score or 0.0))
+    findings += [
+        *checks.check_scores(table),
+        *checks.check_coverage(table, covered, truth),
+        *checks.check_pixels(table, truth),
+    ]
+    return replace(table, findings=tuple(findings))
+
+
+def _converted(table: Table, sizes: Floats, to_normalized: bool) -> Floats:
+    if table.normalized == to_normalized:
+        return table.box
+    return to_fractions(table.box, sizes) if to_normalized else to_pixels(table.box, sizes)
+
+
+def _overlaps(readings: tuple[Table, ...], rows: Ints, truth: Truth) -> list[Floats]:
+    """For each reading, the IoUs of one sample of rows under a join of images."""
+    chosen = np.unique(np.concatenate([confident_rows(table) for table in readings]))
+    true, overlaps = truth.table, []
+    for sample in (table.take(chosen) for table in readings):
+        image: Array = rows[sample.image]
+        sizes = true.images.sizes[np.maximum(image, 0)]
+        sizes = np.where(np.isnan(sizes), sample.images.sizes[sample.image], sizes)
+        overlaps.append(measure_fit(truth, image, _converted(sample, sizes, true.normalized)).iou)
+    return overlaps
+
+
+def _likeliest(readings: tuple[Table, ...], rows: Ints, truth: Truth, findings: list[Finding]) -> Table:
+    """Overlap decides among the readings of text rows. It must be strong to overrule their value ranges."""
+    first, overlaps = readings[0], _overlaps(readings, rows, truth)
+    winner = clear_winner(overlaps, least=max(3, 0.1 * len(overlaps[0])) if first.settled else 1)
+    shares = ", ".join(
+        f"{np.mean(iou > 0):.0%} with --row {table.source.row}" for table, iou in zip(readings, overlaps, strict=True)
+    )
+    message = f"{first.source.path}: its rows can be read in more than one way. Boxes on an object: {shares}."
+    if winner is None and not first.settled:
+        findings.append(error("ambiguous-rows", f"{message} Pass --row with the right one."))
+    elif winner or (winner == 0 and not first.settled):
+        findings.append(note("row-reading", f"{message} Read as {readings[winner].source.row}."))
+    return readings[winner or 0]
+
+
+def _in_units_of(truth: Truth, table: Table, pixel_rows: str | None, findings: list[Finding]) -> Table:
+    normalized = truth.table.normalized
+    if table.normalized == normalized:
+        return table
+    sizes = table.images.sizes.take(table.image, axis=0)
+    if len(unsized := np.unique(table.image[np.isnan(sizes[:, 0])])):
+        names = listed([table.images.names[row] for row in unsized[:3]], len(unsized))
+        sides = ("in pixels", "in fractions of the image")
+        message = (
+            f"{table.source.path} is {sides[table.normalized]} and the ground truth {sides[normalized]}, but the size "
+            f"of {counted(len(unsized), 'image')} is unknown: {names}. Pass --images DIR with the pictures."
+        )
+        if pixel_rows:
+            findings.append(
+                error(
+                    "box-layout",
+                    f"{pixel_rows}: pixels, where {table.source.box} has fractions. Pass --box xywh, xyxy or cxcywh.",
+                )
+            )
+        raise InputError([*findings, error("missing-sizes", message, len(unsized))])
+    return replace(table, box=_converted(table, sizes, normalized), normalized=normalized)
+
+
+def _checked_rows(table: Table, reading: Reading, findings: list[Finding]) -> Table:
+    """Without the rows that are not finite, which are an error, and without duplicates if that was asked."""
+    found = survey(table)
+    if len(found.wild):
+        findings += wild_numbers(table, found.wild)
+        table = table.take(np.delete(np.arange(len(table)), found.wild))
+        found = survey(table)
+    if len(table) or not has_error(findings):
+        findings += checks.check_rows(table, found, reading)
+    if reading.drop_duplicates and len(found.repeats):
+        return table.take(np.delete(np.arange(len(table)), found.repeats))
+    return table

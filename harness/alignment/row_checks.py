@@ -1,0 +1,47 @@
+"""Checks that ground truth and predictions share."""
+
+import numpy as np
+
+from harness import limits
+from harness.findings import Finding, counted, error
+from harness.layouts import from_xywh
+from harness.options import BOX_LAYOUTS
+from harness.table import Array, Bools, Floats, Table
+
+SLACK = 0.05  # of the image's side, by which a box may stick out and still count as inside
+LARGEST_FRACTION = 2  # a centre or corner beyond this is in pixels
+PIXEL_LAYOUTS, FRACTION_LAYOUTS = BOX_LAYOUTS[:4], BOX_LAYOUTS[4:]
+
+
+def wild_numbers(table: Table, rows: Array) -> list[Finding]:
+    if not len(rows):
+        return []
+    message = (
+        f"{table.locate(rows)}: a coordinate or score is missing, null, NaN, "
+        f"infinite or beyond {limits.COORDINATE:.0e} "
+        f"({counted(len(rows), 'such box')}). A model that diverged or overflowed is the usual cause; "
+        "fix or remove them."
+    )
+    return [error("not-finite", message, len(rows))]
+
+
+def inside_image(box: Floats, sizes: Floats) -> Bools:
+    """Whether each box is upright and lies in its image. An unknown size holds any box."""
+    corner, side = box[:, :2], box[:, 2:]
+    return ~((side < 0) | (corner < -SLACK * sizes) | (corner + side > (1 + SLACK) * sizes)).any(axis=1)  # type: ignore[no-any-return]
+
+
+def rows_in_pixels(fractions: Floats, layout: str) -> Array:
+    """The rows of a normalised table that cannot be fractions."""
+    if not len(fractions) or fractions.max() <= LARGEST_FRACTION:
+        return np.empty(0, np.intp)
+    return np.flatnonzero((from_xywh(fractions, layout)[:, :2] > LARGEST_FRACTION).any(axis=1))
+
+
+def look_like_fractions(numbers: Floats) -> bool:
+    return bool(np.abs(numbers).max() <= 1.5 and (numbers % 1).any())
+
+
+def evenly(count: int, most: int) -> Array:
+    """At most `most` of the rows, spread over all of them."""
+    return np.arange(count) if count <= most else np.arange(most) * count // most

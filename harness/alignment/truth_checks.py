@@ -1,0 +1,132 @@
+"""Whether a table can be a ground truth, and what about it would surprise its user."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from harness.alignment import row_checks
+from harness.alignment.row_checks import FRACTION_LAYOUTS, PIXEL_LAYOUTS, evenly, inside_image
+from harness.findings import Finding, counted, error, note, warning
+from harness.geometry.survey import survey
+from harness.layouts import from_xywh, is_normalized, to_fractions, to_xywh
+from harness.options import Reading
+from harness.table import CROWD, IGNORE, UNBOXED, Table
+
+SAMPLE_ROWS = 2000
+SWAPPED = "The ground truth comes first, then the predictions."
+
+
+def check_kind(table: Table, reading: Reading) -> Iterator[Finding]:
+    source = table.source
+    is_scored_text = table.score is not None and source.row is not None and not reading.row
+    if source.format in ("coco-results", "voc-results") or (is_scored_text and len(table)):
+        hint = " If the extra field is no score, pass --truth-row tracked." if is_scored_text else ""
+        yield error("swapped-paths", f"{source.path} holds predictions, not ground truth. {SWAPPED}{hint}")
+    elif not len(table):
+        yield error(
+            "no-objects", f"{source.path} has no objects, so there is nothing to score. Is this the right split?"
+        )
+    elif table.rivals and not table.settled:
+        kinds = " or ".join(f"--truth-row {other.source.row}" for other in (table, *table.rivals))
+        yield error("ambiguous-rows", f"{source.path}: its rows can be read in more than one way. Pass {kinds}.")
+    elif table.score is not None:
+        message = f"{source.path} is used as ground truth but has scores. All its boxes count as objects. {SWAPPED}"
+        yield warning("truth-has-scores", message)
+
+
+def check_boxes(table: Table, reading: Reading) -> Iterator[Finding]:
+    found, source = survey(table), table.source
+    if len(found.wild):
+        yield from row_checks.wild_numbers(table, found.wild)
+        return
+    yield from check_layout(table, reading)
+    if len(rows := found.empty):
+        message = f"{table.locate(rows)}: {counted(len(rows), 'object')} with no width or height, or inverted."
+        yield warning("inverted-objects", f"{message} Kept as written: nothing can match them.", len(rows))
+    if len(rows := found.repeats):
+        message = (
+            f"{table.locate(rows)}: {counted(len(rows), 'exact duplicate')} of another object. They count as objects, "
+            "except under the Ultralytics protocols; --duplicate-objects drop leaves them out."
+        )
+        yield warning("duplicate-objects", message, len(rows))
+    if (
+        source.voc_pixels == "inclusive"
+        and not reading.voc_pixels
+        and len(rows := np.flatnonzero((table.box[:, :2] == -1).any(axis=1)))
+    ):
+        message = (
+            f"{table.locate(rows)}: a corner at 0, though VOC counts pixels from 1. The corners were still read as "
+            "inclusive and 1-based; --voc-pixels continuous reads them as written."
+        )
+        yield warning("zero-based-voc", message, len(rows))
+    if len(rows := np.flatnonzero(table.flags & (IGNORE | CROWD) == IGNORE)):
+        message = (
+            f"{table.locate(rows)}: {counted(len(rows), 'object')} marked `ignore`. As in pycocotools, the field has "
+            "no effect (LVIS protocols use it); --ignore-field use ignores them."
+        )
+        yield warning("ignore-field", message, len(rows))
+    yield from _check_areas(table, reading)
+    if table.normalized:
+        message = (
+            f"{source.path}: the images' sizes are unknown, so size bands are undefined. --images DIR supplies them."
+        )
+        yield note("no-image-sizes", message)
+
+
+def _check_areas(table: Table, reading: Reading) -> Iterator[Finding]:
+    if table.area is None or reading.area:
+        return
+    width, height = table.box[:, 2], table.box[:, 3]
+    largest = (width + 2) * (height + 2) * 1.05  # a mask's pixels may reach a little beyond its box
+    unfit = (table.area > largest) | (table.area <= np.where(largest > 1000, 1, 0) * np.minimum(largest * 1e-4, 1))
+    if len(rows := np.flatnonzero(unfit & (width > 2) & (height > 2) & ~table.crowd)):
+        message = (
+            f"{table.locate(rows)}: an `area` that cannot belong to its box ({counted(len(rows), 'such object')}). "
+            "The stored area was used for the size bands, as pycocotools does; --area box uses the boxes'."
+        )
+        yield warning("implausible-area", message, len(rows))
+
+
+def check_layout(table: Table, reading: Reading) -> Iterator[Finding]:
+    """With no other boxes to compare with, the images' bounds are the evidence."""
+    source, sample = table.source, table.take(evenly(len(table), SAMPLE_ROWS))
+    sizes = sample.images.sizes[sample.image]
+    if source.row == "polygon" or sample.flagged(UNBOXED).any():
+        return
+    box, stray = sample.box, np.empty(0, np.intp)
+    if is_normalized(source.box):
+        fractions = table.box if table.normalized else to_fractions(table.box, table.images.sizes[table.image])
+        box, stray = fractions[evenly(len(table), SAMPLE_ROWS)], row_checks.rows_in_pixels(fractions, source.box)
+    numbers = from_xywh(box, source.box, source.voc_pixels)
+
+    def outside(layout: str) -> int:
+        bounds = np.ones_like(sizes) if is_normalized(layout) else sizes
+        return int((~inside_image(to_xywh(numbers, layout), bounds)).sum())
+
+    def options(layouts: tuple[str, ...]) -> str:
+        least = min(map(outside, layouts))
+        best = [layout for layout in layouts if outside(layout) == least]
+        return " or ".join(f"{reading.flag('box')} {layout}" for layout in best[:3])
+
+    report = warning if reading.box else error
+    if len(stray):
+        fix = f"Pass {options(PIXEL_LAYOUTS)}." if len(stray) > len(table) / 2 else "Divide them by the image's size."
+        message = f"{table.locate(stray)}: pixels, where {source.box} has fractions of the image. {fix}"
+        yield error("box-layout", message, len(stray))
+    elif not is_normalized(source.box) and (sizes > 16).all() and row_checks.look_like_fractions(numbers):
+        message = (
+            f"{source.path}: every box is a fraction of a pixel, read as {source.box}. "
+            f"Pass {options(FRACTION_LAYOUTS)}."
+        )
+        yield report("box-layout", message)
+    elif (count := outside(source.box)) >= max(3, 0.15 * len(sample)):
+        layouts = FRACTION_LAYOUTS if is_normalized(source.box) else PIXEL_LAYOUTS
+        message = (
+            f"{source.path}: read as {source.box}, "
+            f"{count / len(sample):.0%} of the boxes are inverted or outside their image"
+        )
+        if min(map(outside, layouts)) <= 0.005 * len(sample):
+            report = report if count >= 5 else warning
+            yield report("box-layout", f"{message}; read another way, they fit. Pass {options(layouts)}.", count)
+        else:
+            yield warning("outside-image", f"{message}. They are kept as written. Are the image sizes right?", count)

@@ -1,0 +1,100 @@
+"""A paired bootstrap over images. A resample is a weight for each image, and is the same for every model."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from harness.evaluation.curves import Tally, cell_scores
+from harness.evaluation.matching import Outcomes
+from harness.evaluation.summary import defined_mean, with_empty_classes
+from harness.results import Columns, Uncertainty, defined, plain_list
+from harness.table import Array, Floats, Ints
+from harness.threads import parallel_map
+
+ALPHA = 0.05
+
+
+def image_weights(outcomes: Outcomes, seed: int, resample: int) -> Ints:
+    """How often each image is drawn. Images that only this model has are not in the draw, and count once."""
+    objects = outcomes.objects
+    drawn = np.arange(len(objects.table.images)) if objects.kept_images is None else np.flatnonzero(objects.kept_images)
+    weights = np.ones(len(outcomes.detections.table.images), np.int32)
+    weights[drawn] = np.bincount(
+        np.random.default_rng([seed, resample]).integers(len(drawn), size=len(drawn)), minlength=len(drawn)
+    )
+    return weights
+
+
+class WeightedScorer:
+    def __init__(self, outcomes: Outcomes) -> None:
+        objects, detections = outcomes.objects, outcomes.detections
+        self._outcomes, self._tally = outcomes, Tally.of(outcomes)
+        self._image = detections.table.image.take(detections.ranking.rows)
+        self._object_image, self._object_label = (
+            column[objects.counted].astype(np.intp) for column in (objects.table.image, objects.table.label)
+        )
+
+    def __call__(self, weights: Ints) -> Floats:
+        """AP by threshold and class, as if each image were there as often as its weight says."""
+        outcomes = self._outcomes
+        counts = np.bincount(self._object_label, weights.take(self._object_image), self._tally.objects.shape[1])
+        area, _ = cell_scores(replace(self._tally, objects=counts[None]), outcomes.protocol, self._image, weights)
+        return with_empty_classes(area[0], outcomes, outcomes.protocol)
+
+
+def resample(outcomes: Outcomes, count: int, seed: int, by_class: Sequence[str]) -> tuple[Columns, Columns]:
+    """AP and its single thresholds in each resample; and per class, for the metrics named in `by_class`."""
+    score = WeightedScorer(outcomes)
+    singles = outcomes.protocol.single_thresholds()
+    thresholds = {"AP": slice(None)} | {f"AP{name}": slice(index, index + 1) for name, index in singles.items()}
+    by_class = [name for name in by_class if name in thresholds]
+
+    def one(index: int) -> tuple[list[float | None], list[list[float | None]]]:
+        area = score(image_weights(outcomes, seed, index))
+        means = [defined(defined_mean(area[rows])) for rows in thresholds.values()]
+        return means, [plain_list(area[thresholds[name]].mean(axis=0).round(6)) for name in by_class]
+
+    means, classes = zip(*parallel_map(one, range(count)), strict=True)
+    return dict(zip(thresholds, map(list, zip(*means, strict=True)), strict=True)), dict(
+        zip(by_class, map(list, zip(*classes, strict=True)), strict=True)
+    )
+
+
+def _interval(estimate: float, samples: Array) -> tuple[float, float]:
+    """Repeated images make AP's curves coarser, which shifts the resamples. Their spread is laid around the estimate."""
+    samples = samples[~np.isnan(samples)]
+    if not len(samples):
+        return estimate, estimate
+    low, high = np.quantile(samples, [ALPHA / 2, 1 - ALPHA / 2]) - samples.mean() + estimate
+    return float(low), float(high)
+
+
+def p_value(gap: float, samples: Array) -> float:
+    """Two-sided, from the resamples' standard error: counting them could not go below one in their number."""
+    samples = samples[~np.isnan(samples)]
+    error = float(samples.std(ddof=1)) if len(samples) > 1 else math.inf
+    return math.erfc(abs(gap) / error / math.sqrt(2)) if error > 1e-12 else float(abs(gap) <= 1e-12)
+
+
+def significant(p_values: Sequence[float]) -> list[bool]:
+    """Holm's method: the chance of any false alarm among the comparisons is at most ALPHA."""
+    verdicts = [False] * len(p_values)
+    for done, index in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
+        if p_values[index] > ALPHA / (len(p_values) - done):
+            break
+        verdicts[index] = True
+    return verdicts
+
+
+def compare_with_leader(aps: Sequence[float], samples: Sequence[Sequence[float | None]]) -> list[Uncertainty]:
+    """The leader comes first."""
+    values = np.array(samples, np.float64)
+    gaps = [(aps[0] - ap, values[0] - own) for ap, own in zip(aps, values, strict=True)]
+    apart = [False, *significant([p_value(*gap) for gap in gaps[1:]])]
+    intervals = [_interval(ap, own) for ap, own in zip(aps, values, strict=True)]
+    return [
+        Uncertainty((max(low, 0), min(high, 1)), gap[0], _interval(*gap), not is_apart)
+        for (low, high), gap, is_apart in zip(intervals, gaps, apart, strict=True)
+    ]

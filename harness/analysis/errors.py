@@ -1,0 +1,107 @@
+"""TIDE's six error types, and the AP that each costs at the focus threshold."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from harness.evaluation.curves import Tally, cell_scores
+from harness.evaluation.matching import FALSE, HIT, IGNORED, Lanes, Matches, Outcomes, overlap, passing_ious
+from harness.evaluation.ranking import rank
+from harness.evaluation.summary import defined_mean, with_empty_classes
+from harness.results import Columns, defined
+from harness.table import Array, Bools, Ints
+from harness.threads import parallel_map
+
+TYPES = ("Cls", "Loc", "Both", "Dupe", "Bkg", "Miss")
+CLS, LOC, BOTH, DUPE, BKG, MISS = range(6)
+BACKGROUND_IOU = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Errors:
+    """The false positives, in the ranking's order, and the objects that were not hit."""
+
+    places: Array  # in the ranking
+    kind: Array
+    target: Ints  # the object that a Loc or Cls error was aimed at, else -1
+    unmatched: Bools  # by object
+    missed: Bools  # unmatched, and the target of no error
+
+
+def hit_objects(outcomes: Outcomes, places: Array | slice = slice(None)) -> Bools:
+    """The objects hit by the detections at these places in the ranking."""
+    hit = np.zeros(len(outcomes.objects.table), bool)
+    hit[outcomes.matched_objects()[places][outcomes.status[places] == HIT]] = True
+    return hit
+
+
+def rows_at(outcomes: Outcomes, places: Array) -> Bools:
+    """A mask over the predictions' rows."""
+    mask = np.zeros(len(outcomes.detections.table), bool)
+    mask[outcomes.detections.ranking.rows[places]] = True
+    return mask
+
+
+def classify_errors(outcomes: Outcomes) -> Errors:
+    objects, table, protocol = outcomes.objects, outcomes.detections.table, outcomes.protocol
+    places = np.flatnonzero(outcomes.status == FALSE)
+    rows, passing = outcomes.detections.ranking.rows[places], passing_ious(protocol)[protocol.focus]
+    pairs = overlap(objects, table, min(BACKGROUND_IOU, passing), rows_at(outcomes, places), across_classes=True)
+    counted, same = objects.counted[pairs.object], objects.table.label[pairs.object] == table.label[pairs.detection]
+    (own_iou, own), (other_iou, other) = parallel_map(
+        lambda keep: [column[rows] for column in pairs.where(keep).best()], [counted & same, counted & ~same]
+    )
+    kind = np.full(len(rows), BOTH, np.uint8)  # the first type that fits wins, so they are set in reverse
+    kind[np.maximum(own_iou, other_iou) <= BACKGROUND_IOU] = BKG
+    kind[own_iou >= passing] = DUPE
+    kind[other_iou >= passing] = CLS
+    kind[(own_iou >= BACKGROUND_IOU) & (own_iou <= protocol.iou[protocol.focus])] = LOC
+    target = np.where(kind == LOC, own, np.where(kind == CLS, other, -1))
+    unmatched = objects.counted & ~hit_objects(outcomes)
+    missed = unmatched.copy()
+    missed[target[target >= 0]] = False
+    return Errors(places, kind, target, unmatched, missed)
+
+
+def error_costs(outcomes: Outcomes, errors: Errors) -> Columns:
+    """Each type's count, and how much AP would rise if that type alone were fixed."""
+    detections, true_label = outcomes.detections, outcomes.objects.table.label
+    objects, promoted = outcomes.object_counts()[:1], _promoted(outcomes, errors)
+
+    def fixed(kind: int | None) -> float:
+        status, starts, counts = outcomes.status.copy(), detections.ranking.starts, objects
+        status[errors.places[errors.kind == kind]] = IGNORED
+        mended = promoted[errors.kind[promoted] == kind]
+        status[errors.places[mended]] = HIT
+        if kind == MISS:
+            counts = objects - np.bincount(true_label[errors.missed], minlength=objects.shape[1])
+        if kind == CLS and len(mended):  # the promoted ones change class, and so their place in the ranking
+            rows, label = detections.ranking.rows, detections.table.label.copy()
+            label[rows[errors.places[mended]]] = true_label[errors.target[mended]]
+            by_row = np.empty(len(label), np.uint8)
+            by_row[rows] = status
+            ranking = rank(rows[status != IGNORED], label, counts.shape[1], detections.score, detections.tie_break)
+            status, starts = by_row[ranking.rows], ranking.starts
+        return _ap(outcomes, status, starts, counts)
+
+    *repaired, base = parallel_map(fixed, [*range(len(TYPES)), None])
+    counts = [*np.bincount(errors.kind, minlength=MISS).tolist(), int(errors.missed.sum())]
+    costs = [None if detections.table.score is None else defined(float(np.maximum(ap - base, 0))) for ap in repaired]
+    return {"type": list(TYPES), "count": counts, "cost": costs}
+
+
+def _promoted(outcomes: Outcomes, errors: Errors) -> Array:
+    """For each unmatched object, the most confident error aimed at it."""
+    aimed = np.flatnonzero(errors.target >= 0)
+    aimed = aimed[errors.unmatched[errors.target[aimed]]]
+    places = errors.places[aimed]
+    aimed = aimed[np.lexsort((outcomes.detections.ranking.rows[places], -outcomes.ranked_scores[places]))]
+    return aimed[np.unique(errors.target[aimed], return_index=True)[1]]  # type: ignore[no-any-return]
+
+
+def _ap(outcomes: Outcomes, status: Array, starts: Array, objects: Array) -> float:
+    hits = np.flatnonzero(status == HIT).astype(np.int32)
+    lanes = Lanes(slice(0, 1), np.ones(len(hits), np.ulonglong), np.zeros(len(hits), np.ulonglong))
+    matches = Matches(hits, np.searchsorted(hits, starts).astype(np.int64), [lanes], hits)
+    area, _ = cell_scores(Tally(starts, (status == IGNORED).view(np.uint8), matches, objects), outcomes.protocol)
+    return defined_mean(with_empty_classes(area, outcomes, outcomes.protocol))

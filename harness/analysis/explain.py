@@ -1,0 +1,194 @@
+"""One model under every protocol and convention, and the search for a reading that gives a published figure."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from harness.evaluation.matching import match
+from harness.evaluation.objects import images_with_predictions, prepare_objects
+from harness.evaluation.summary import summarize
+from harness.findings import InputError
+from harness.layouts import reread
+from harness.options import overridden
+from harness.protocols import PROTOCOLS, Protocol
+from harness.results import Figure, Metrics, defined
+from harness.table import Table
+from harness.threads import parallel_map
+
+Change = tuple[str, Any]  # an option and its value
+
+# Rules that act after matching, so that their changes cost no new match.
+AFTER_MATCHING: dict[str, Sequence[Any]] = {
+    "interpolation": ("all-point", "11-point", "101-point", "trapezoid", "trapezoid-ramp", "11-point-decimal"),
+    "empty_classes": ("skip", "zero"),
+}
+CONVENTIONS: dict[str, Sequence[Any]] = {
+    "matching": ("best-free", "best-overall"),
+    "voc_pixels": ("inclusive", "continuous"),
+    "difficult": ("ignore", "count", "drop", "crowd"),
+    "crowd": ("count", "drop"),
+    "iou_test": (">=", ">"),
+    "duplicate_objects": ("count", "drop"),
+    "max_dets": (None, 100, 300),
+    "skip_unpredicted_images": (True,),
+    "min_score": (0.01, 0.05, 0.1, 0.25, 0.3, 0.5),
+    "round_scores": (3, 2),
+}
+PAIRS_TRIED = 40
+
+
+@dataclass(frozen=True)
+class Variant:
+    protocol: str
+    changes: tuple[Change, ...] = ()
+
+
+@dataclass(frozen=True)
+class Lead:
+    variant: Variant
+    metric: str
+    value: float
+
+
+@dataclass(frozen=True)
+class Explanation:
+    protocols: dict[str, Metrics]
+    effects: dict[str, list[tuple[Change, Metrics]]]  # by protocol: each change that moves a figure
+    unpredicted_images: int
+    figure: Figure | None = None
+    leads: list[Lead] = field(default_factory=list)  # those that give the figure, or else the nearest
+    found: bool = True
+    tried: int = 0
+
+
+def applicable_protocols(truth: Table, predictions: Table) -> list[Protocol]:
+    classes, labels = truth.classes, truth.image_labels
+    has = {
+        "box": True,
+        "mask": truth.masks and predictions.masks,
+        "keypoints": truth.keypoints and predictions.keypoints,
+    }
+    fits = {
+        None: True,
+        "lvis": classes.frequencies and labels,
+        "openimages": (labels or classes.ancestors or truth.source.format == "csv") and not classes.frequencies,
+    }
+    return [protocol for protocol in PROTOCOLS.values() if has[protocol.overlap] and fits[protocol.verified]]
+
+
+class _Scorer:
+    def __init__(self, truth: Table, predictions: Table, protocols: Sequence[Protocol]) -> None:
+        self.tables, self.protocols = (truth, predictions), {protocol.name: protocol for protocol in protocols}
+        self.scores: dict[Variant, Metrics] = {}
+
+    def changes(self, name: str) -> Iterator[Change]:
+        """Those that can have an effect on this data."""
+        protocol, (truth, predictions) = self.protocols[name], self.tables
+        pixels = truth.source.voc_pixels or predictions.source.voc_pixels
+        has_effect = {
+            "voc_pixels": pixels is not None,
+            "difficult": truth.difficult.any(),
+            "crowd": truth.crowd.any(),
+            "duplicate_objects": any(found.code == "duplicate-objects" for found in truth.findings),
+            "skip_unpredicted_images": not images_with_predictions(predictions, truth).all(),
+        }
+        lowest = 0.0 if predictions.score is None or not len(predictions) else predictions.score.min()
+        for rule, values in (AFTER_MATCHING | CONVENTIONS).items():
+            current = pixels if rule == "voc_pixels" else getattr(protocol, rule)
+            for value in values if has_effect.get(rule, True) else ():
+                if value != current and not (rule == "min_score" and value <= lowest):
+                    yield rule, value
+
+    def score(self, variants: Sequence[Variant]) -> None:
+        groups: dict[Variant, list[Variant]] = {}
+        for variant in variants:
+            matched = tuple(change for change in variant.changes if change[0] not in AFTER_MATCHING)
+            groups.setdefault(Variant(variant.protocol, matched), []).append(variant)
+        for scores in parallel_map(lambda group: self._score_group(*group), list(groups.items())):
+            self.scores |= scores
+
+    def _protocol(self, variant: Variant) -> Protocol:
+        return overridden(self.protocols[variant.protocol], dict(variant.changes))
+
+    def _score_group(self, matched: Variant, variants: list[Variant]) -> dict[Variant, Metrics]:
+        pixels, protocol = dict(matched.changes).get("voc_pixels"), self._protocol(matched)
+        truth, predictions = (
+            reread(t, t.source.box, pixels) if pixels and t.source.voc_pixels else t for t in self.tables
+        )
+        predicted = images_with_predictions(predictions, truth) if protocol.skip_unpredicted_images else None
+        outcomes = match(prepare_objects(truth, protocol, predicted), predictions)
+        summaries = {variant: summarize(outcomes, self._protocol(variant)).metrics for variant in variants}
+        return {
+            variant: {name: defined(value) for name, value in metrics.items()} for variant, metrics in summaries.items()
+        }
+
+
+def explain(
+    truth: Table, predictions: Table, protocols: Sequence[Protocol], figure: Figure | None, metric: str | None
+) -> Explanation:
+    """The first protocol is the one whose conventions are priced; with a figure to find, all of them are."""
+    scorer = _Scorer(truth, predictions, protocols)
+    standard = [Variant(protocol.name) for protocol in protocols]
+    singles = [
+        Variant(base.protocol, (change,))
+        for base in standard[: None if figure else 1]
+        for change in scorer.changes(base.protocol)
+    ]
+    scorer.score([*standard, *singles])
+    scores = scorer.scores
+    if metric and not any(metric in scores[base] for base in standard):
+        known = ", ".join(dict.fromkeys(name for base in standard for name in scores[base]))
+        raise InputError.of("bad-option", f"--metric must be one of {known}, not {metric!r}.")
+    singles = [variant for variant in singles if scores[variant] != scores[Variant(variant.protocol)]]
+    effects = {
+        base.protocol: [(v.changes[0], scores[v]) for v in singles if v.protocol == base.protocol]
+        for base in standard[:1]
+    }
+    unpredicted = int((~images_with_predictions(predictions, truth)).sum())
+    explanation = Explanation({base.protocol: scores[base] for base in standard}, effects, unpredicted)
+    return _searched(explanation, scorer, singles, figure, metric) if figure else explanation
+
+
+def _values(metrics: Metrics, metric: str | None) -> dict[str, float]:
+    """A paper's mAP may be either AP or AP50."""
+    names = [metric] if metric else ["AP"] if metrics.get("AP50") == metrics["AP"] else ["AP", "AP50"]
+    return {name: value for name in names if (value := metrics.get(name)) is not None}
+
+
+def _searched(
+    explanation: Explanation, scorer: _Scorer, singles: list[Variant], figure: Figure, metric: str | None
+) -> Explanation:
+    """Two changes nearly add up, so only the pairs whose sum comes nearest to the figure are really scored."""
+    scores, guesses = scorer.scores, {}
+    for first, second in itertools.combinations(singles, 2):
+        if first.protocol == second.protocol and first.changes[0][0] != second.changes[0][0]:
+            base, one, other = (
+                _values(scores[variant], metric) for variant in (Variant(first.protocol), first, second)
+            )
+            sums = [one[name] + other[name] - base[name] for name in base.keys() & one.keys() & other.keys()]
+            guesses[Variant(first.protocol, first.changes + second.changes)] = min(
+                (abs(total - figure.value) for total in sums), default=1.0
+            )
+
+    def leads(variants: Sequence[Variant]) -> list[Lead]:
+        return [
+            Lead(variant, name, value)
+            for variant in variants
+            for name, value in _values(scores[variant], metric).items()
+        ]
+
+    def is_needless(variant: Variant, found: list[Lead]) -> bool:
+        """Whether part of its changes already gives the figure."""
+        simpler = (lead.variant for lead in found if lead.variant.protocol == variant.protocol)
+        return any(set(other.changes) < set(variant.changes) for other in simpler)
+
+    simple = leads([*map(Variant, explanation.protocols), *singles])
+    found = [lead for lead in simple if figure.matches(lead.value)]
+    pairs = sorted((pair for pair in guesses if not is_needless(pair, found)), key=guesses.__getitem__)
+    scorer.score(pairs := pairs[: PAIRS_TRIED * (1 if found else 3)])
+    everything = [*simple, *leads(pairs)]
+    found = [lead for lead in everything if figure.matches(lead.value)]
+    found = [lead for lead in found if not is_needless(lead.variant, found)]
+    nearest = sorted(everything, key=lambda lead: abs(lead.value - figure.value))[:5]
+    return replace(explanation, figure=figure, leads=found or nearest, found=bool(found), tried=len(scores))

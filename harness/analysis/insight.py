@@ -1,0 +1,49 @@
+"""One model's analyses, each worked out when it is first asked for."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from harness.analysis.counts import Sweep, confident
+from harness.analysis.errors import Errors, classify_errors, error_costs
+from harness.analysis.listing import Mistakes
+from harness.evaluation.matching import Outcomes
+from harness.options import Analysis
+from harness.results import Columns
+
+
+@dataclass(frozen=True, eq=False)
+class Insight:
+    outcomes: Outcomes
+    analysis: Analysis
+    confidence: float | None
+
+    @classmethod
+    def of(cls, sweep: Sweep, analysis: Analysis) -> "Insight":
+        """Predictions without scores have no confidence, and all count."""
+        if sweep.outcomes.detections.table.score is None:
+            return cls(sweep.outcomes, analysis, None)
+        return cls(sweep.outcomes, analysis, sweep.best_f1() if analysis.confidence is None else analysis.confidence)
+
+    @cached_property
+    def errors(self) -> Errors:
+        return classify_errors(self.outcomes)
+
+    @cached_property
+    def mistakes(self) -> Mistakes:
+        return Mistakes(self.outcomes, self.errors, confident(self.outcomes, self.confidence))
+
+    def table(self, name: str) -> Columns:
+        from harness.analysis.calibration import reliability
+        from harness.analysis.confusion import confusion_cells
+        from harness.analysis.curves import class_curves
+        from harness.analysis.localisation import localisation_bands
+
+        return {
+            "errors": lambda: error_costs(self.outcomes, self.errors),
+            "confusion": lambda: confusion_cells(self.outcomes, self.confidence),
+            "localisation": lambda: localisation_bands(self.outcomes, self.analysis.localisation_edges),
+            "calibration": lambda: reliability(self.outcomes),
+            "worst_images": lambda: self.mistakes.worst_images(),
+            "unlabelled": lambda: self.mistakes.unlabelled(),
+            "curves": lambda: class_curves(self.outcomes),
+        }[name]()

@@ -1,0 +1,175 @@
+"""Scoring inside a training loop, a batch at a time."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from harness.api.results import Result
+from harness.api.scoring import evaluate
+from harness.api.tables import from_arrays
+from harness.findings import InputError, quoted
+from harness.formats.build import as_id, malformed
+from harness.options import SCORING_OPTIONS, parse_options
+from harness.protocols import protocol_named
+from harness.table import Array, Id, Table
+
+Record = Mapping[str, Any]
+# A record's optional keys: the column that each fills, and its value where the key is absent.
+TARGET_FACTS = {"iscrowd": ("crowd", 0), "difficult": ("difficult", 0), "area": ("area", np.nan)}
+
+
+@dataclass(frozen=True, eq=False)
+class _Side:
+    """The boxes of some images, one image after another."""
+
+    counts: list[int]
+    columns: dict[str, Array]
+
+
+class Accumulator:
+    """Collects predictions and targets. It can be pickled and merged, and an image seen again counts once.
+
+    `box` is the layout of both sides, `classes` names the labels, and other options are those of `evaluate`.
+    """
+
+    def __init__(
+        self,
+        protocol: str = "coco",
+        *,
+        box: str = "xyxy",
+        classes: Sequence[str] | Mapping[int, str] | None = None,
+        **options: Any,
+    ) -> None:
+        protocol_named(protocol)
+        parse_options({"box": box, **options}, SCORING_OPTIONS)
+        self._protocol, self._box, self._options = protocol, box, options
+        self._names = None if classes is None else dict(classes if isinstance(classes, Mapping) else enumerate(classes))
+        self.reset()
+
+    def reset(self) -> None:
+        self._batches: list[tuple[list[Id], _Side, _Side]] = []
+
+    def __len__(self) -> int:
+        """The number of distinct images."""
+        return len({key for ids, _, _ in self._batches for key in ids})
+
+    def update(self, predictions: Sequence[Record], targets: Sequence[Record]) -> None:
+        """A record for each image on each side. The values are copied.
+
+        Predictions have `boxes`, `scores` and `labels`. Targets have `image_id`, `boxes` and `labels`, and may have
+        `iscrowd`, `difficult` and `area`.
+        """
+        if len(predictions) != len(targets) or isinstance(targets, Mapping) or isinstance(predictions, Mapping):
+            raise malformed("update", "expected two equally long lists, with a dict for each image")
+        if not len(targets):
+            return
+        try:
+            ids = [as_id(np.asarray(target["image_id"]).item()) for target in targets]
+            batch = ids, _side(predictions, {"scores": ("scores", None)}), _side(targets, TARGET_FACTS)
+        except KeyError as key:
+            raise malformed("update", f"a record lacks {key}") from None
+        except (TypeError, ValueError, RuntimeError) as failure:
+            raise malformed("update", f"{failure}. Tensors must be detached and on the CPU") from None
+        if None in ids:
+            raise malformed("update", "an image_id is neither a whole number nor text")
+        self._batches.append(batch)  # type: ignore[arg-type]
+
+    def merge(self, *others: "Accumulator") -> "Accumulator":
+        """Add what other ranks collected, and return this accumulator."""
+        if any((other._box, other._names) != (self._box, self._names) for other in others):
+            raise InputError.of(
+                "bad-option", "Accumulators can be merged only if they have the same `box` and `classes`."
+            )
+        self._batches += [batch for other in others for batch in other._batches]
+        return self
+
+    def compute(self) -> Result:
+        if not self._batches:
+            raise InputError.of("no-objects", "The accumulator is empty: call update() first.")
+        ids = [key for batch in self._batches for key in batch[0]]
+        found, true = (_joined([batch[side] for batch in self._batches]) for side in (1, 2))  # type: ignore[misc]
+        first_of: dict[Id, int] = {}
+        first = np.array([first_of.setdefault(key, index) for index, key in enumerate(ids)])
+        _check_repeats(ids, first, true)
+        is_new = first == np.arange(len(ids))
+        seen = np.union1d(*(np.unique(side.columns["classes"]) for side in (found, true))).tolist()
+        if self._names is not None and (strays := [label for label in seen if label not in self._names]):
+            raise InputError.of("unknown-classes", f"The label {strays[0]} is not among the accumulator's `classes`.")
+
+        def table(side: _Side) -> Table:
+            rows = np.repeat(is_new, side.counts) if len(first_of) < len(ids) else slice(None)
+            columns = {name: column[rows] for name, column in side.columns.items()}
+            images = np.repeat(
+                np.array(ids, np.int64 if all(type(key) is int for key in ids) else object), side.counts
+            )[rows]
+            made = from_arrays(
+                images=images,
+                box=self._box,
+                all_images=list(first_of),
+                all_classes=list(self._names or seen),
+                **columns,
+            )
+            if self._names is None:
+                return made
+            return replace(
+                made,
+                classes=replace(
+                    made.classes, names=[str(self._names[key]) for key in made.classes.ids or ()], named=True
+                ),
+            )  # type: ignore[index]
+
+        return evaluate(table(true), table(found), self._protocol, **self._options)
+
+
+def _side(records: Sequence[Record], facts: Mapping[str, tuple[str, Any]]) -> _Side:
+    boxes = [np.asarray(record["boxes"]) for record in records]
+    if wrong := [box.shape for box in boxes if box.size and box.shape[1:] != (4,)]:
+        raise ValueError(f"boxes must have the shape (N, 4), not {wrong[0]}")
+    counts = [box.size // 4 for box in boxes]
+    columns = {"boxes": np.concatenate(boxes, axis=None).reshape(-1, 4)}
+    for key, (name, default) in {"labels": ("classes", None), **facts}.items():
+        if default is not None and not any(key in record for record in records):
+            continue
+        parts = [
+            np.asarray(record[key]) if default is None or key in record else np.full(count, default)
+            for record, count in zip(records, counts, strict=True)
+        ]
+        if [part.size for part in parts] != counts:
+            raise ValueError(f"an image has more or fewer {key} than boxes")
+        columns[name] = np.concatenate(parts, axis=None)
+    labels = columns["classes"]
+    if labels.dtype.kind not in "iu" and (labels.dtype.kind != "f" or (labels % 1 != 0).any()):
+        raise ValueError("labels must be whole numbers")
+    return _Side(counts, columns | {"classes": labels.astype(np.int64, copy=False)})
+
+
+def _joined(sides: list[_Side]) -> _Side:
+    defaults = dict(TARGET_FACTS.values())
+
+    def column(side: _Side, name: str) -> Array:
+        return side.columns[name] if name in side.columns else np.full(sum(side.counts), defaults[name])
+
+    names = dict.fromkeys(name for side in sides for name in side.columns)
+    return _Side(
+        [count for side in sides for count in side.counts],
+        {name: np.concatenate([column(side, name) for side in sides]) for name in names},
+    )
+
+
+def _check_repeats(ids: list[Id], first: Array, targets: _Side) -> None:
+    """A sampler repeats an image as it was. Other targets under the same id mean that the ids are not unique."""
+    ends = np.cumsum(targets.counts)
+    for index in np.flatnonzero(first != np.arange(len(ids))):
+        one, other = (slice(ends[at] - targets.counts[at], ends[at]) for at in (index, first[index]))
+        if not all(
+            np.array_equal(targets.columns[name][one], targets.columns[name][other]) for name in ("boxes", "classes")
+        ):
+            raise InputError.of(
+                "repeated-image-ids",
+                (
+                    f"The image_id {quoted(ids[index])} came twice with different targets. "
+                    "Ids must be unique across batches and ranks."
+                ),
+            )

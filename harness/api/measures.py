@@ -1,0 +1,45 @@
+"""The two building blocks, on their own."""
+
+from typing import Any
+
+import numpy as np
+
+from harness.evaluation.curves import area_under
+from harness.findings import InputError
+from harness.formats.memory import as_boxes, as_floats
+from harness.geometry.pairs import iou_matrix
+from harness.layouts import to_xywh
+from harness.options import READING_OPTIONS, RULE_OPTIONS, parse_options
+from harness.table import Floats
+
+
+def iou(a: Any, b: Any, box: str = "xywh", voc_pixels: str = "continuous") -> Floats | float:
+    """The IoU of every box in `a` with every box in `b`. A single box takes its axis away, so two give a float.
+
+    `voc_pixels="inclusive"` counts both corners' pixels as part of an `xyxy` box.
+    """
+    parse_options({"box": box, "voc_pixels": voc_pixels}, READING_OPTIONS)
+    first, second = (to_xywh(as_boxes(boxes, name), box, voc_pixels) for name, boxes in (("a", a), ("b", b)))
+    if not (np.isfinite(first).all() and np.isfinite(second).all()):
+        raise InputError.of("not-finite", "A coordinate is NaN or infinite.")
+    matrix = iou_matrix(first, second)[tuple(0 if np.shape(boxes) == (4,) else slice(None) for boxes in (a, b))]
+    return matrix if matrix.ndim else float(matrix)
+
+
+def average_precision(precision: Any, recall: Any, method: str = "all-point") -> float:
+    """The AP of one curve. Its points may run from the highest score down, or the other way."""
+    parse_options({"interpolation": method}, RULE_OPTIONS)
+    precision, recall = as_floats(precision, "precision"), as_floats(recall, "recall")
+    if (
+        precision.ndim != 1
+        or precision.shape != recall.shape
+        or not all(((values >= 0) & (values <= 1)).all() for values in (precision, recall))
+    ):
+        raise InputError.of(
+            "malformed-record", "precision and recall must be equally long lists of numbers from 0 to 1."
+        )
+    if (np.diff(recall) < 0).any():
+        precision, recall = precision[::-1], recall[::-1]
+    if (np.diff(recall) < 0).any():
+        raise InputError.of("malformed-record", "recall must only rise or only fall. Are the two arguments swapped?")
+    return area_under(precision, recall, method)

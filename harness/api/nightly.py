@@ -1,0 +1,36 @@
+"""Configs and their history."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from harness.api.results import Leaderboard, frame_of
+from harness.report.records import history_columns
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+def run(
+    config: str | os.PathLike[str],
+    *,
+    label: str | None = None,
+    accept: bool = False,
+    cache: bool = True,
+    scheduler: str | None = None,
+) -> Leaderboard:
+    """What `harness run` does, reports included. See `passed`, `checks` and `findings` for how it went."""
+    from harness.config import read_config
+    from harness.pipeline.job import Night, run_job
+
+    plan = read_config(Path(config))
+    return Leaderboard(run_job(plan, Night(label, accept, cache), scheduler), plan)
+
+
+def history(config: str | os.PathLike[str], *, last: int | None = None, per_class: bool = False) -> "DataFrame":
+    """A row for each run, dataset, protocol and model, oldest first; with `per_class`, for each class too."""
+    from harness.config import output_folder
+    from harness.nightly.history import opened
+
+    with opened(output_folder(Path(config))) as store:
+        return frame_of(history_columns(store.records(last, per_class), per_class))

@@ -1,0 +1,194 @@
+"""Results as the API hands them out. Their tables are DataFrames, made when they are first asked for."""
+
+import os
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from harness.analysis.calibration import expected_error
+from harness.analysis.insight import Insight
+from harness.findings import Finding
+from harness.options import OUTPUT_OPTIONS, Outputs, parse_options
+from harness.pipeline.running import run_plan
+from harness.plan import Plan
+from harness.report import grids, records, terminal, write_reports
+from harness.results import Check, Columns, Run
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+def frame_of(columns: Columns, index: str | None = None) -> "DataFrame":
+    """A column that is undefined throughout is still one of numbers."""
+    import pandas as pd
+
+    frame = pd.DataFrame(
+        {
+            name: values if any(value is not None for value in values) else np.full(len(values), np.nan)
+            for name, values in columns.items()
+        }
+    )
+    return frame.set_index(index) if index else frame
+
+
+class _Shown:
+    """What a run looks like at a prompt and in a notebook."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        """Errors first, then warnings, then notes."""
+        return tuple(found for _, found in grids.located_findings(self._run))
+
+    @property
+    def checks(self) -> tuple[Check, ...]:
+        """Gates, expected figures and comparisons with pycocotools, each with `passed` and a `message`."""
+        return self._run.checks
+
+    def __repr__(self) -> str:
+        findings = [
+            terminal.wrapped(grids.finding_line(*pair), 120, "  ") for pair in grids.located_findings(self._run)
+        ]
+        return "\n\n".join(filter(None, [terminal.run_text(self._run, 120), "\n".join(findings)]))
+
+    def _repr_html_(self) -> str:
+        from harness.report.notebook import notebook_html
+
+        return notebook_html(self._run)
+
+
+class Result(_Shown):
+    """One model under one protocol. Figures are fractions; an undefined one is None, or NaN in a DataFrame."""
+
+    def __init__(self, run: Run, insight: Insight) -> None:
+        super().__init__(run)
+        board, entry = next(run.entries())
+        self._score, self._insight = entry.score, insight
+        self.metrics = dict(entry.score.metrics)
+        self.protocol = board.protocol
+        self.signature = board.terms.signature if board.terms else ""
+        self.interval = entry.uncertainty and entry.uncertainty.interval
+
+    @cached_property
+    def per_class(self) -> "DataFrame":
+        return frame_of(self._score.per_class, "class")
+
+    @cached_property
+    def operating_points(self) -> "DataFrame":
+        """The confidences that reach `at_precision` and `at_recall`."""
+        return frame_of(
+            records.stacked(
+                ({}, {name: [value] for name, value in point.items()}) for point in self._score.operating_points
+            )
+        )
+
+    @cached_property
+    def localisation(self) -> "DataFrame":
+        """Per class, objects by their best IoU with a prediction, and the share at or above each edge."""
+        return frame_of(self._insight.table("localisation"), "class")
+
+    @cached_property
+    def errors(self) -> "DataFrame":
+        """TIDE's six error types: how many, and the AP that fixing each would gain."""
+        return frame_of(self._insight.table("errors"), "type")
+
+    @cached_property
+    def confusion(self) -> "DataFrame":
+        """Rows are true classes and columns predicted ones; the last of each is the background."""
+        import pandas as pd
+
+        from harness.report.details import BACKGROUND
+
+        cells, names = self._insight.table("confusion"), pd.Index([*self._score.per_class["class"], BACKGROUND])
+        counts = np.zeros((len(names), len(names)), np.int64)
+        counts[cells["true"], cells["predicted"]] = cells["count"]
+        return pd.DataFrame(counts, names.rename("true"), names.rename("predicted"), copy=False)
+
+    @cached_property
+    def calibration(self) -> "DataFrame":
+        """The reliability curve: mean score and precision in ten bins."""
+        return frame_of(self._insight.table("calibration"))
+
+    @cached_property
+    def calibration_error(self) -> float | None:
+        return expected_error(self._insight.table("calibration"))
+
+    @cached_property
+    def worst_images(self) -> "DataFrame":
+        return frame_of(self._insight.table("worst_images"))
+
+    @cached_property
+    def detections(self) -> "DataFrame":
+        """A row per scored detection and per missed object, with its outcome and error type."""
+        import pandas as pd
+
+        from harness.frames import categorical
+
+        columns, legends = self._insight.mistakes.rows(), self._insight.mistakes.legends()
+        return pd.DataFrame(columns | {name: categorical(legend, columns[name]) for name, legend in legends.items()})
+
+    @cached_property
+    def curves(self) -> "DataFrame":
+        """Per class, the precision envelope at 101 recalls."""
+        import pandas as pd
+
+        from harness.analysis.curves import RECALLS
+
+        table = self._insight.table("curves")
+        return pd.DataFrame(
+            dict(zip(table["class"][1:], table["precision"][1:], strict=True)), pd.Index(RECALLS, name="recall")
+        )
+
+
+class Leaderboard(_Shown):
+    """Ranked models: a board for each dataset and protocol."""
+
+    def __init__(self, run: Run, plan: Plan) -> None:
+        super().__init__(run)
+        self._plan = plan
+
+    @property
+    def passed(self) -> bool:
+        """Whether every model was scored and every check passed."""
+        return self._run.exit_code == 0
+
+    def to_pandas(self) -> "DataFrame":
+        """The rows of leaderboard.csv."""
+        return frame_of(records.leaderboard_columns(self._run))
+
+    @cached_property
+    def per_class(self) -> "DataFrame":
+        return frame_of(records.per_class_columns(self._run))
+
+    @cached_property
+    def summary(self) -> "DataFrame":
+        """Mean AP and mean rank across datasets, if there are several."""
+        return frame_of(records.summary_columns(self._run))
+
+    @cached_property
+    def label_errors(self) -> "DataFrame":
+        """Confident detections that several models agree on, where nothing is labelled. This scores the models again."""
+        return frame_of(records.label_error_columns(self._with(Outputs(details=True), None)))
+
+    def to_markdown(self) -> str:
+        from harness.report.markdown import leaderboard
+
+        return leaderboard(self._run)
+
+    def write(self, folder: str | os.PathLike[str], **outputs: Any) -> None:
+        """The four standard files, and on request `html`, `tex`, `details` or `figures="pdf"`.
+
+        Matches are not kept, so all but `tex` score the models again.
+        """
+        wanted, path = Outputs(**parse_options(outputs, OUTPUT_OPTIONS)), Path(folder).expanduser()
+        write_reports(
+            self._with(wanted, path) if wanted.html or wanted.details or wanted.figures else self._run, path, wanted
+        )
+
+    def _with(self, outputs: Outputs, folder: Path | None) -> Run:
+        return run_plan(replace(self._plan, outputs=outputs, folder=folder))

@@ -1,0 +1,77 @@
+"""Scoring one model, or ranking several."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from harness.api.results import Leaderboard, Result
+from harness.findings import InputError, raise_errors
+from harness.options import SCORING_OPTIONS, parse_options
+from harness.pipeline.boards import ranked
+from harness.pipeline.checks import verifications
+from harness.pipeline.prepared import Prepared
+from harness.pipeline.running import run_plan
+from harness.pipeline.scoring import aligned, score_table
+from harness.plan import checked_info, dataset_for, model_names, plan_for
+from harness.results import Board, Entry, Info, Run
+from harness.threads import thread_limit
+
+
+def evaluate(truth: Any, predictions: Any, protocol: str = "coco", **options: Any) -> Result:
+    """Score one model. Each side is a path, a table, a DataFrame or COCO records; options are the command line's.
+
+    Raises InputError, with every finding, if the input cannot be scored.
+    """
+    settings = parse_options(options, SCORING_OPTIONS)
+    name = model_names([predictions], [None])[0] if isinstance(predictions, str | os.PathLike) else "model"
+    dataset = dataset_for(truth, {name: predictions}, [protocol], settings)
+    plan, prepared, (rules,) = plan_for(dataset, settings), Prepared(dataset), dataset.protocols
+    with thread_limit(plan.jobs):
+        score, insight = score_table(prepared, aligned(prepared, dataset.models[0]), rules, plan.analysis)
+    board = Board(
+        dataset.name,
+        rules,
+        None,
+        (Entry(name, score),),
+        prepared.board(rules)[1],
+        plan.analysis.bootstrap,
+        plan.analysis.seed,
+    )
+    boards = tuple(ranked(board))
+    return Result(Run(boards, tuple(verifications(boards))), insight)
+
+
+def leaderboard(
+    truth: Any,
+    models: Mapping[str, Any] | Iterable[str | os.PathLike[str]],
+    protocol: str | Iterable[str] = "coco",
+    *,
+    info: Mapping[str, Info] | None = None,
+    **options: Any,
+) -> Leaderboard:
+    """Rank models, given by name or as a list of paths. `info` holds extra columns by model, such as latency.
+
+    A broken model is listed unranked, with its findings. A broken ground truth raises InputError.
+    """
+    settings = parse_options(options, SCORING_OPTIONS)
+    if not isinstance(models, Mapping):
+        paths = [models] if isinstance(models, str | os.PathLike) else list(models)
+        if not all(isinstance(path, str | os.PathLike) for path in paths):
+            raise InputError.of("bad-option", "Predictions that are not paths need names: pass {name: predictions}.")
+        models = dict(zip(model_names(paths, [None] * len(paths)), paths, strict=True))
+    dataset = dataset_for(truth, {str(name): source for name, source in models.items()}, protocol, settings)
+    if not models or (info or {}).keys() - models.keys():
+        raise InputError.of(
+            "bad-option", "A leaderboard needs at least one model, and `info` may name only its models."
+        )
+    if info:
+        dataset = replace(
+            dataset,
+            models=tuple(
+                replace(model, info=checked_info(info.get(model.name, {}), "info ")) for model in dataset.models
+            ),
+        )
+    run = run_plan(plan := plan_for(dataset, settings))
+    raise_errors(run.findings)
+    return Leaderboard(run, plan)

@@ -1,0 +1,179 @@
+"""What each command does with its arguments. Each returns its exit code."""
+
+import os
+from argparse import Namespace
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from harness import options, values
+from harness.cli import output
+from harness.findings import InputError, counted
+from harness.options import Option, flag, parse_options
+from harness.pipeline.job import Night, run_job
+from harness.plan import Dataset, Plan, dataset_for, model_names, plan_for
+from harness.protocols import PROTOCOLS, protocol_named
+from harness.report import grids, records, terminal
+from harness.results import Figure
+from harness.threads import thread_limit
+
+SHOWN_RUNS = 20
+OWN_OPTIONS = (
+    Option("out", "", values.path, ""),
+    Option("last", "", values.whole(1), ""),
+    Option("expect", "", values.printed, ""),
+)
+ALL_OPTIONS = (*options.SCORING_OPTIONS, *options.OUTPUT_OPTIONS, *OWN_OPTIONS)
+
+
+def _settings(arguments: Namespace) -> dict[str, Any]:
+    return parse_options(options.pick(vars(arguments), ALL_OPTIONS), ALL_OPTIONS)
+
+
+def _dataset(arguments: Namespace, settings: dict[str, Any]) -> Dataset:
+    def split(word: str) -> tuple[str | None, str]:
+        """A path may have `=` in it, as `epoch=3.json` does."""
+        name, _, path = word.partition("=")
+        is_named = (
+            name
+            and path
+            and not os.path.lexists(word)
+            and (os.path.lexists(os.path.expanduser(path)) or os.sep not in name)
+        )
+        return (name, os.path.expanduser(path)) if is_named else (None, word)
+
+    given = [split(word) for word in arguments.predictions]
+    if not arguments.truth or not all(path for _, path in given):
+        raise InputError.of("missing-path", "A path is empty. Is a shell variable unset?")
+    names = model_names([path for _, path in given], [name for name, _ in given])
+    models = {name: Path(path) for name, (_, path) in zip(names, given, strict=True)}
+    return dataset_for(Path(arguments.truth), models, arguments.protocol, settings)
+
+
+def _job(plan: Plan, night: Night | None, arguments: Namespace) -> int:
+    with output.progress(sum(len(dataset.models) for dataset in plan.datasets)) as on_model_done:
+        run = run_job(plan, night, arguments.scheduler, on_model_done)
+    parts = [terminal.run_text(run, output.width())]
+    if night:
+        reused = {(board.dataset, entry.name): entry.reused for board, entry in run.entries()}
+        parts.append(f"Reused {sum(reused.values()):,} of {counted(len(reused), 'result')}.")
+    if plan.folder and parts[0] and not any(found.code == "cannot-write" for found in run.findings):
+        parts.append(
+            terminal.wrapped(
+                f"Reports are in {os.path.relpath(plan.folder) if night else plan.folder}", terminal.UNLIMITED
+            )
+        )
+    output.show(
+        "\n\n".join(filter(None, parts)),
+        grids.located_findings(run),
+        records.results_json(run) if arguments.json else None,
+    )
+    return run.exit_code
+
+
+def evaluate(arguments: Namespace) -> int:
+    settings = _settings(arguments)
+    wants_files = bool(options.pick(settings, options.OUTPUT_OPTIONS))
+    dataset = _dataset(arguments, settings)
+    folder = settings.get("out") or (Path("reports", dataset.name.strip(".") or "dataset") if wants_files else None)
+    return _job(plan_for(dataset, settings, folder), None, arguments)
+
+
+def run(arguments: Namespace) -> int:
+    from harness.config import read_config
+
+    settings = _settings(arguments)
+    plan = read_config(Path(arguments.config), settings)
+    night = Night(arguments.label, arguments.accept, not arguments.no_cache)
+    return _job(replace(plan, folder=settings.get("out", plan.folder)), night, arguments)
+
+
+def check(arguments: Namespace) -> int:
+    from harness.pipeline.inspection import inspect
+    from harness.report.inspection import statistics_text
+
+    settings = _settings(arguments)
+    with thread_limit(settings.get("jobs")):
+        seen = inspect(_dataset(arguments, settings))
+    findings = [
+        *(("", found) for found in seen.findings),
+        *((model["name"], found) for model in seen.models for found in model["findings"]),
+    ]
+    models = [model | {"findings": records.finding_records(model["findings"])} for model in seen.models]
+    document = records.document(
+        findings=records.finding_records(seen.findings), statistics=seen.statistics, models=models
+    )
+    text = statistics_text(seen.statistics, seen.models, output.width()) if seen.statistics else ""
+    output.show(text if findings else f"{text}\n\nNo findings.", findings, document if arguments.json else None)
+    return 2 * seen.has_error
+
+
+def explain(arguments: Namespace) -> int:
+    from harness.pipeline.inspection import explain_model
+    from harness.report.inspection import explanation_record, explanation_text
+
+    settings = _settings(arguments)
+    dataset, figure = _dataset(arguments, settings), Figure(settings["expect"]) if "expect" in settings else None
+    with thread_limit(settings.get("jobs")):
+        explanation, findings = explain_model(dataset, settings, bool(arguments.protocol), figure, arguments.metric)
+    given = options.pick(vars(arguments), (*options.READING_OPTIONS, *options.RULE_OPTIONS))
+    kept = [flag(name) + ("" if value is True else f"={value}") for name, value in given.items() if value is not None]
+    command = ["harness", "eval", arguments.truth, *arguments.predictions, *kept]
+    document = records.document(findings=records.finding_records(findings), **explanation_record(explanation, command))
+    text = explanation_text(explanation, arguments.metric, command, output.width())
+    output.show(text, [("", found) for found in findings], document if arguments.json else None)
+    return int(not explanation.found)
+
+
+def convert(arguments: Namespace) -> int:
+    from harness.pipeline.tables import convert
+
+    settings, truth = _settings(arguments), arguments.truth and Path(arguments.truth)
+    if not truth and (
+        needless := [name for name in settings if name not in {option.name for option in options.LOADING_OPTIONS}]
+    ):
+        raise InputError.of(
+            "bad-option", f"{flag(needless[0])} is for joining predictions to a ground truth, so it needs --truth."
+        )
+    table, findings = convert(
+        Path(arguments.source), Path(arguments.destination), arguments.to, truth, settings, arguments.force
+    )
+    text = f"Wrote {counted(len(table), 'box')} on {counted(len(table.images), 'image')} to {arguments.destination}"
+    output.show(terminal.wrapped(text, terminal.UNLIMITED), [("", found) for found in findings])
+    return 0
+
+
+def history(arguments: Namespace) -> int:
+    from harness.config import output_folder
+    from harness.nightly.history import opened
+    from harness.report.inspection import history_text
+
+    settings = _settings(arguments)
+    with opened(settings.get("out") or output_folder(Path(arguments.config))) as store:
+        found = list(store.records(settings.get("last", None if arguments.json else SHOWN_RUNS), arguments.per_class))
+    if arguments.json:
+        output.show("", [], records.document(findings=[], runs=records.run_records(found)))
+    else:
+        output.show(history_text((record for record, _ in found), output.width()), [])
+    return 0
+
+
+def protocols(arguments: Namespace) -> int:
+    from harness.report.inspection import protocols_text
+
+    names = [protocol_named(name).name for name in arguments.names or PROTOCOLS]
+    document = records.document(protocols={name: PROTOCOLS[name].rules() for name in names})
+    output.show(protocols_text(names, min(output.width(), 160)), [], document if arguments.json else None)
+    return 0
+
+
+COMMANDS: dict[str, Callable[[Namespace], int]] = {
+    "eval": evaluate,
+    "run": run,
+    "check": check,
+    "explain": explain,
+    "convert": convert,
+    "history": history,
+    "protocols": protocols,
+}

@@ -1,0 +1,123 @@
+"""Comparing a run with its baselines and adding it to the history."""
+
+import json
+from dataclasses import replace
+from typing import Any
+
+from harness.findings import Finding, error, listed, note, quoted, warning
+from harness.nightly.gates import gate_checks
+from harness.nightly.history import Baseline, History
+from harness.options import flag, rule_text
+from harness.plan import Gate
+from harness.results import Board, Check, Columns, Entry, Run
+
+
+def record(run: Run, history: History, gate: Gate | None, accept: bool, with_trends: bool) -> Run:
+    """A model's first score is its baseline, which then moves only on `accept`."""
+    number, boards = history.add_run(run.label), []
+    checks: list[Check] = []
+    changed: dict[tuple[str, str], list[str]] = {}
+    in_use = {(board.dataset, board.rules.name) for board in run.boards}
+    for board in run.boards:
+        entries = []
+        trend: Columns = {"model": [], "time": [], "AP": []}
+        for entry in board.entries:
+            baselines = history.baselines(board, entry)
+            retired = [name for name in baselines if (board.dataset, name) not in in_use]
+            baseline = baselines.get(board.rules.name)
+            difference = _what_changed(board, entry, baseline, retired)
+            if difference and not accept:
+                changed.setdefault((board.dataset, difference), []).append(entry.name)
+            elif (
+                entry.score.terms
+                and (accept or not baseline)
+                and (entry.ap is not None or not baseline or baseline.score.metrics["AP"] is None)
+            ):
+                history.set_baseline(number, board, entry)
+                for name in retired if accept else ():
+                    history.drop_baseline(board, entry, name)
+            baseline = None if difference else baseline
+            if gate and entry.score.terms:
+                checks += gate_checks(gate, board, entry, None if accept else baseline)
+            entries.append(replace(entry, change=_change(history, board, entry, baseline)))
+            history.add_score(number, board, entry)
+            for time, ap in history.trend(board, entry) if with_trends else ():
+                for column, value in zip(trend.values(), (entry.name, time, ap), strict=True):
+                    column.append(value)
+        boards.append(replace(board, entries=tuple(entries), trend=trend))
+    findings = [_changed_finding(*key, names, is_gated=gate is not None) for key, names in changed.items()]
+    findings += _unused_limits(gate, run) if gate else []
+    findings += [note("baseline-accepted", "This run's scores are now the baselines.")] * accept
+    return replace(
+        run, boards=tuple(boards), checks=(*run.checks, *checks), run_findings=(*run.run_findings, *findings)
+    )
+
+
+def _change(history: History, board: Board, entry: Entry, baseline: Baseline | None) -> dict[str, float]:
+    if not baseline or entry.ap is None:
+        return {}
+    earlier = {
+        "baseline": baseline.score.metrics["AP"],
+        "previous": next((ap for _, ap in history.trend(board, entry, 1)), None),
+    }
+    return {since: entry.ap - ap for since, ap in earlier.items() if ap is not None}
+
+
+def _what_changed(board: Board, entry: Entry, baseline: Baseline | None, retired: list[str]) -> str | None:
+    now = entry.score.terms
+    if not now or not (baseline or retired):
+        return None
+    if not baseline or not (before := baseline.score.terms):
+        return f"the protocol was {listed(retired)} and is now {board.rules.name}"
+    if before.signature == now.signature:
+        return None
+
+    def shown(rule: str, value: Any) -> str:
+        return rule_text(rule, tuple(value) if isinstance(value, list) else value)[:60]
+
+    rules = json.loads(json.dumps(board.rules.rules()))
+    parts = [
+        f"the protocol's {flag(rule)[2:]} was {shown(rule, old)} and is now {shown(rule, rules[rule])}"
+        for rule, old in baseline.rules.items()
+        if rule in rules and old != rules[rule]
+    ]
+    parts += [
+        f"the ground truth's {fact} was {before.truth.get(fact)} and is now {now.truth.get(fact)}"
+        for fact in dict.fromkeys([*before.truth, *now.truth])
+        if before.truth.get(fact) != now.truth.get(fact) and fact != "digest"
+    ]
+    if before.truth["digest"] != now.truth["digest"]:
+        counts = [f"{terms.objects:,} objects in {terms.images:,} images" for terms in (before, now)]
+        parts.append(
+            "the ground truth's content changed"
+            + (f", from {counts[0]} to {counts[1]}" if counts[0] != counts[1] else "")
+        )
+    return "; ".join(parts) or "the protocol's rules changed"
+
+
+def _changed_finding(dataset: str, difference: str, models: list[str], is_gated: bool) -> Finding:
+    message = (
+        f"{dataset}: since the baseline, {difference}. Nothing was compared for {listed(list(dict.fromkeys(models)))}. "
+        "If the change is meant, run again with --accept."
+    )
+    return (error if is_gated else warning)("baseline-not-comparable", message)
+
+
+def _unused_limits(gate: Gate, run: Run) -> list[Finding]:
+    """A limit on a metric that no board has would pass for ever."""
+    scores = [entry.score for _, entry in run.entries()]
+    if not all(any(entry.score.terms for entry in board.entries) for board in run.boards):
+        return []
+    findings = []
+    for limits, field in (
+        ([*gate.min, *gate.max_drop], "metrics"),
+        ([*gate.class_min, *gate.max_class_drop], "per_class"),
+    ):
+        known = dict.fromkeys(
+            name for score in scores for name in getattr(score, field) if name not in ("class", "objects")
+        )
+        for metric in (metric for metric in limits if metric not in known):
+            findings.append(
+                error("bad-config", f"[gate] names the metric {quoted(metric)}, but there are only {', '.join(known)}.")
+            )
+    return findings

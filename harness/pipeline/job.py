@@ -1,0 +1,70 @@
+"""A whole job: a plan scored on threads or a cluster, with reuse, history and gates if it is nightly, and reported."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+
+from harness.findings import InputError
+from harness.pipeline.running import Scorer, run_plan, score_here
+from harness.plan import Plan
+from harness.report import write_reports
+from harness.results import Run
+
+
+@dataclass(frozen=True)
+class Night:
+    """How `harness run` treats the history."""
+
+    label: str | None = None
+    accept: bool = False
+    reuse: bool = True
+
+
+def run_job(
+    plan: Plan,
+    night: Night | None = None,
+    scheduler: str | None = None,
+    on_model_done: Callable[[], None] = lambda: None,
+) -> Run:
+    scorer: Scorer = score_here
+    folder = plan.folder
+    with ExitStack() as stack:
+        if scheduler:
+            from harness.pipeline.cluster import on_cluster
+
+            scorer, waiting_threads = stack.enter_context(on_cluster(scheduler))
+            plan = replace(plan, jobs=plan.jobs or waiting_threads)
+        if night and folder:
+            from harness.nightly import history
+            from harness.nightly.cache import Cache
+            from harness.pipeline.reuse import reusing
+
+            with history.opened(folder):  # a store that cannot be used stops the job before any work
+                scorer = reusing(Cache(folder), scorer, night.reuse)
+            stack.callback(Cache(folder).trim)
+        run = run_plan(plan, scorer, on_model_done)
+    if not folder:
+        return run
+    if night:
+        run = _attempt(replace(run, label=night.label), lambda run: _recorded(run, plan, night))
+    elif not any(board.terms for board in run.boards) and (folder / "results.json").exists():
+        return run  # nothing was scored, so the earlier leaderboard is worth more
+    return _attempt(run, lambda run: write_reports(run, folder, plan.outputs, for_ci=bool(night)))
+
+
+def _recorded(run: Run, plan: Plan, night: Night) -> Run:
+    from harness.nightly.history import opened
+    from harness.nightly.recording import record
+
+    with opened(plan.folder, for_writing=True) as history:  # type: ignore[arg-type]
+        return record(
+            run, history, plan.gate, night.accept, with_trends=plan.outputs.html or bool(plan.outputs.figures)
+        )
+
+
+def _attempt(run: Run, step: Callable[[Run], Run | None]) -> Run:
+    """Scores that cannot be stored can still be shown."""
+    try:
+        return step(run) or run
+    except InputError as failure:
+        return replace(run, run_findings=(*run.run_findings, *failure.findings))

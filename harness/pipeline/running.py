@@ -1,0 +1,56 @@
+"""A plan to a run: every dataset's models scored, ranked and checked."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from harness.findings import has_error
+from harness.pipeline.boards import ranked, summaries
+from harness.pipeline.checks import expectation_checks, verifications
+from harness.pipeline.prepared import Prepared
+from harness.pipeline.scoring import Task, score_model
+from harness.plan import Dataset, Plan
+from harness.results import Board, Entry, Run, Score
+from harness.threads import parallel_map, thread_limit
+
+# Gives a model's score under each of its dataset's protocols, and whether they were reused.
+Scorer = Callable[[Dataset, Prepared, Task], tuple[list[Score], bool]]
+
+
+def score_here(_: Dataset, prepared: Prepared, task: Task) -> tuple[list[Score], bool]:
+    return score_model(prepared, task), False
+
+
+def run_plan(plan: Plan, scorer: Scorer = score_here, on_model_done: Callable[[], None] = lambda: None) -> Run:
+    with thread_limit(plan.jobs):
+        parts = parallel_map(lambda dataset: _boards_of(dataset, plan, scorer, on_model_done), plan.datasets)
+    merged: dict[tuple[str, str, str | None], Board] = {}
+    for board in (board for part in parts for board in part):  # a dataset has parts if its models read it differently
+        key = board.dataset, board.protocol, board.terms and board.terms.signature
+        merged[key] = replace(board, entries=merged[key].entries + board.entries) if key in merged else board
+    boards = tuple(part for board in merged.values() for part in ranked(board))
+    checks = (*verifications(boards), *expectation_checks(boards, plan.expectations))
+    return Run(boards, checks, summaries=summaries(boards))
+
+
+def _boards_of(dataset: Dataset, plan: Plan, scorer: Scorer, on_model_done: Callable[[], None]) -> list[Board]:
+    prepared = Prepared(dataset)
+
+    def score(task: Task) -> tuple[list[Score], bool]:
+        scores = scorer(dataset, prepared, task)
+        on_model_done()
+        return scores
+
+    results = parallel_map(
+        score, [Task(dataset.name, model, plan.analysis, plan.outputs, plan.folder) for model in dataset.models]
+    )
+    boards = []
+    for index, protocol in enumerate(dataset.protocols):
+        terms, findings = prepared.board(protocol)
+        entries = tuple(
+            Entry(model.name, Score() if has_error(findings) else scores[index], model.info, reused=reused)
+            for model, (scores, reused) in zip(dataset.models, results, strict=True)
+        )
+        boards.append(
+            Board(dataset.name, protocol, terms, entries, findings, plan.analysis.bootstrap, plan.analysis.seed)
+        )
+    return boards

@@ -1,0 +1,144 @@
+"""The task that threads and cluster workers share: one model, from its files to a score under each protocol."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from harness import formats
+from harness.alignment.predictions import align
+from harness.analysis.counts import Sweep, count_at
+from harness.analysis.insight import Insight
+from harness.evaluation.matching import Outcomes, match
+from harness.evaluation.objects import images_with_predictions, prepare_objects
+from harness.evaluation.summary import Summary, summarize
+from harness.findings import Finding, InputError, counted, note, warning
+from harness.options import Analysis, Outputs, protocol_label
+from harness.pipeline.prepared import Prepared
+from harness.plan import Model
+from harness.protocols import Protocol
+from harness.results import Score, defined, plain_list
+from harness.table import Table
+from harness.threads import both
+
+TABLES = ("errors", "confusion", "localisation", "calibration", "worst_images", "unlabelled")
+GALLERY_IMAGES = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    dataset: str
+    model: Model
+    analysis: Analysis
+    outputs: Outputs
+    folder: Path | None  # where a table too large to hand back is written
+
+
+def aligned(prepared: Prepared, model: Model) -> Table:
+    """The two sides are read side by side. A fault of the ground truth is raised first."""
+    reading = replace(model.reading, shapes=prepared.shapes)
+    truth, table = both(prepared.truth, lambda: formats.load(model.source, reading))
+    return align(table, truth, reading)
+
+
+def score_model(prepared: Prepared, task: Task) -> list[Score]:
+    """Never raises for bad input: that becomes a score with nothing but findings."""
+    try:
+        table = aligned(prepared, task.model)
+    except InputError as failure:
+        return [Score(failure.findings)] * len(prepared.protocols)
+
+    def under(protocol: Protocol) -> Score:
+        try:
+            return _with_tables(*score_table(prepared, table, protocol, task.analysis), prepared, task)
+        except InputError as failure:
+            return Score((*table.findings, *failure.findings))
+
+    return [under(protocol) for protocol in prepared.protocols]
+
+
+def score_table(prepared: Prepared, table: Table, protocol: Protocol, analysis: Analysis) -> tuple[Score, Insight]:
+    objects = prepared.objects[protocol]()
+    if protocol.skip_unpredicted_images:
+        truth = prepared.truth().table
+        objects = prepare_objects(truth, protocol, images_with_predictions(table, truth))
+    outcomes = match(objects, table)
+    sweep = Sweep(outcomes)
+    insight, summary = both(lambda: Insight.of(sweep, analysis), lambda: summarize(outcomes))
+    if table.score is None:
+        summary = _undefined(summary)
+    pooled, per_class = count_at(outcomes, insight.confidence)
+    columns = {"class": list(outcomes.detections.table.classes.names), "objects": outcomes.object_counts()[0]}
+    wanted = [("precision", value) for value in analysis.at_precision] + [
+        ("recall", value) for value in analysis.at_recall
+    ]
+    score = Score(
+        findings=table.findings,
+        terms=prepared.terms(objects),
+        reading=table.source.describe(),
+        detections=len(table),
+        lowest_score=float(table.score.min()) if table.score is not None and len(table) else None,
+        metrics={name: defined(value) for name, value in summary.metrics.items()} | pooled,
+        per_class={name: plain_list(values) for name, values in (columns | summary.per_class | per_class).items()},
+        by_threshold=plain_list(summary.by_threshold),
+        operating_points=[sweep.reaching(*point) for point in wanted if table.score is not None],
+    )
+    return _with_extras(score, outcomes, summary, analysis) if table.score is not None else score, insight
+
+
+def _undefined(summary: Summary) -> Summary:
+    per_class = {name: values * np.nan for name, values in summary.per_class.items()}
+    return Summary(dict.fromkeys(summary.metrics, np.nan), per_class, summary.by_threshold * np.nan)
+
+
+def _with_extras(score: Score, outcomes: Outcomes, summary: Summary, analysis: Analysis) -> Score:
+    protocol = outcomes.protocol
+    if cap := protocol.max_dets_per_class:
+        score = replace(score, findings=(*score.findings, *_check_class_cap(outcomes, cap)))
+    if analysis.bootstrap:
+        from harness.analysis.bootstrap import resample
+
+        samples, class_samples = resample(outcomes, analysis.bootstrap, analysis.seed, analysis.resampled_by_class)
+        score = replace(score, samples=samples, class_samples=class_samples)
+    if analysis.verify:
+        from harness.analysis import verify
+
+        if verify.applies(protocol):
+            return replace(score, reference_difference=min(verify.largest_difference(outcomes, summary), 1.0))
+        message = f"--verify does not apply to {protocol_label(protocol)}: pycocotools has no such protocol."
+        return replace(score, findings=(*score.findings, note("verify-does-not-apply", message)))
+    return score
+
+
+def _check_class_cap(outcomes: Outcomes, cap: int) -> list[Finding]:
+    table = outcomes.detections.table
+    counts = np.bincount(table.label, minlength=len(table.classes))
+    short = int(((counts < cap) & (outcomes.object_counts()[0] > 0)).sum())
+    message = (
+        f"{table.source.path}: {counted(short, 'class')} with fewer than {cap:,} detections. "
+        "Fixed AP expects that many "
+        "of each; results that were already capped per image cannot reproduce it."
+    )
+    return [warning("few-per-class", message, short)] if short else []
+
+
+def _with_tables(score: Score, insight: Insight, prepared: Prepared, task: Task) -> Score:
+    outputs = task.outputs
+    names = TABLES if outputs.details else ("localisation",) * (score.lowest_score is None and bool(score.detections))
+    if outputs.html or outputs.figures:
+        names = (*TABLES, "curves")
+    tables = {name: insight.table(name) for name in names}
+    if "calibration" in tables:
+        from harness.analysis.calibration import expected_error
+
+        score = replace(score, calibration_error=expected_error(tables["calibration"]))
+    if outputs.html:
+        tables["gallery"] = insight.mistakes.gallery(prepared.pictures(), GALLERY_IMAGES)
+    if outputs.details and task.folder:
+        from harness.report.details import write_detections
+
+        keys = (task.dataset, protocol_label(insight.outcomes.protocol), task.model.name)
+        score = replace(
+            score, files=write_detections(task.folder, keys, insight.mistakes.rows(), insight.mistakes.legends())
+        )
+    return replace(score, tables=tables)

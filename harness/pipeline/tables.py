@@ -1,0 +1,94 @@
+"""Tables outside a run: one that is loaded on its own, and one that is converted."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from harness import formats
+from harness.alignment.completion import completed
+from harness.alignment.predictions import align
+from harness.alignment.row_checks import wild_numbers
+from harness.alignment.truth import prepare_truth, with_class_names, with_images_in_order
+from harness.alignment.truth_checks import check_layout
+from harness.atomic import write_files, writing
+from harness.findings import Finding, InputError, raise_errors
+from harness.geometry.survey import survey
+from harness.options import Reading, Settings, own_reading, prediction_reading, truth_reading
+from harness.table import Table
+
+
+def load_table(source: Any, reading: Reading) -> Table:
+    """Ground truth or predictions, in pixels where the sizes can be found. The checks come when it is scored."""
+    table = formats.load(source, reading)
+    if reading.hierarchy or reading.image_labels:
+        from harness.formats.open_images import with_side_files
+
+        table = with_side_files(table, reading)
+    if reading.area == "box":
+        table = replace(table, area=None)
+    if table.score is not None and reading.classes and not table.classes.named:
+        from harness.formats.class_lists import read_class_list
+
+        table = replace(
+            table, classes=replace(table.classes, listing=read_class_list(reading.classes, reading.encoding))
+        )
+    return completed(table if table.score is not None else with_class_names(table, reading), reading)
+
+
+def convert(
+    source: Path, destination: Path, target: str, truth: Path | None, settings: Settings, overwrite: bool
+) -> tuple[Table, list[Finding]]:
+    """With `truth`, the source is predictions, and takes that ground truth's names, ids and sizes."""
+    from harness.writers import WRITERS, losses
+
+    writer = WRITERS[target]
+    _check_destination(destination, [source, *([truth] if truth else [])], bool(writer.label_files), overwrite)
+    if truth:
+        true, reading = truth_reading(settings), prediction_reading(settings)
+        table = replace(
+            align(formats.read(source, reading), prepare_truth(formats.read(truth, true), true), reading),
+            image_labels=None,
+        )
+    else:
+        table = _on_its_own(source, reading := own_reading(settings))
+    files = writer.write(table, reading)
+    if writer.label_files:
+        write_files(destination, files)
+        with writing(destination):  # labels of an earlier set would be read as part of this one
+            for stale in set(destination.glob(writer.label_files)) - {destination / name for name in files}:
+                stale.unlink()
+    else:
+        write_files(destination.parent, {destination.name: files[""]})
+    return table, [*table.findings, *losses(table, target)]
+
+
+def _on_its_own(source: Path, reading: Reading) -> Table:
+    table = load_table(source, reading)
+    if table.rivals and not table.settled:
+        kinds = " or ".join(f"--row {other.source.row}" for other in (table, *table.rivals))
+        raise InputError.of(
+            "ambiguous-rows", f"{source}: its rows can be read in more than one way. Pass {kinds}, or --truth."
+        )
+    if table.classes.listing and table.classes.positions is not None:
+        from harness.formats.class_lists import with_class_list
+
+        table = with_class_list(table, table.classes.listing)
+    findings = wild_numbers(table, survey(table).wild) or (list(check_layout(table, reading)) if len(table) else [])
+    raise_errors(findings)
+    return with_images_in_order(table).noting(*findings)
+
+
+def _check_destination(destination: Path, sources: list[Path], is_folder: bool, overwrite: bool) -> None:
+    with writing(destination):
+        real = Path(os.path.realpath(destination))
+        if any(Path(os.path.realpath(source)).is_relative_to(real) for source in sources):
+            raise InputError.of("cannot-write", f"{destination} is or holds the source. Choose another place.")
+        if destination.exists() and destination.is_dir() != is_folder:
+            raise InputError.of(
+                "cannot-write", f"{destination} is a {'file' if is_folder else 'folder'}, and this format is not."
+            )
+        if not overwrite and (any(destination.iterdir()) if destination.is_dir() else os.path.lexists(destination)):
+            raise InputError.of(
+                "would-overwrite", f"{destination} already exists. Pass --force to replace its annotations."
+            )

@@ -1,0 +1,213 @@
+"""The run for people: tables of text in points, which the terminal, Markdown, LaTeX and HTML each set in their way."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from harness.findings import Finding, counted
+from harness.options import rule_text
+from harness.report.records import flags
+from harness.results import COUNTS, Board, Check, Columns, Entry, Run
+
+UNDEFINED = "n/a"
+TIED, FLAGGED = "=", "!"
+
+
+@dataclass(frozen=True)
+class Column:
+    heading: str
+    cells: list[str]
+    values: list[Any] = field(default_factory=list)  # what a numeric column sorts by; empty for text
+    best: frozenset[int] = frozenset()
+
+
+Grid = list[Column]
+
+
+def points(value: float | None, sign: str = "") -> str:
+    return UNDEFINED if value is None else f"{value * 100:{sign}.1f}"
+
+
+def change(value: float | None) -> str:
+    return UNDEFINED if value is None else f"{round(value * 100, 2) + 0.0:+.2f}"
+
+
+def plain(value: float | None) -> str:
+    if value is None:
+        return UNDEFINED
+    return f"{value:,}" if isinstance(value, int) else f"{value:.6g}"
+
+
+def text_column(heading: str, values: Sequence[Any]) -> Column:
+    return Column(heading, ["" if value is None else str(value) for value in values])
+
+
+def number_column(
+    heading: str, values: Sequence[Any], show: Callable[[Any], str] = plain, mark_best: bool = False
+) -> Column:
+    known = [value for value in values if value is not None]
+    top = max(known) if mark_best and len(values) > 1 and known else None
+    best = frozenset(
+        row for row, value in enumerate(values) if top is not None and value is not None and value >= top - 1e-12
+    )
+    return Column(heading, [show(value) for value in values], list(values), best)
+
+
+def metric_column(name: str, values: Sequence[Any], mark_best: bool = False) -> Column:
+    if name == "confidence":
+        return number_column(name, values, lambda value: UNDEFINED if value is None else f"{value:.3g}")
+    return number_column(name, values) if name in COUNTS else number_column(name, values, points, mark_best)
+
+
+def rank_column(ranks: Sequence[int | None]) -> Column:
+    return number_column("Rank", ranks, lambda rank: str(rank or "-"))
+
+
+def board_grid(board: Board) -> Grid:
+    entries = board.entries
+    grid = [rank_column([entry.rank for entry in entries]), text_column("Model", [entry.name for entry in entries])]
+    for name in dict.fromkeys(
+        ["AP", *(name for entry in entries for name in entry.score.metrics if name not in COUNTS)]
+    ):
+        if name != "AP50" or board.rules.iou != (0.5,):  # where it only repeats AP
+            grid.append(metric_column(name, [entry.score.metrics.get(name) for entry in entries], mark_best=True))
+        if name == "AP":
+            grid += _beside_ap(entries)
+    for name in dict.fromkeys(name for entry in entries for name in entry.info):
+        values = [entry.info.get(name) for entry in entries]
+        grid.append(
+            text_column(name, values)
+            if any(isinstance(value, str) for value in values)
+            else number_column(name, values)
+        )
+    marks = [", ".join(dict.fromkeys(found.code for found in flags(board, entry))) for entry in entries]
+    return [*grid, text_column("Findings", marks)] if any(marks) else grid
+
+
+def _beside_ap(entries: Sequence[Entry]) -> Grid:
+    grid = []
+    if any(found := [entry.uncertainty for entry in entries]):
+        intervals = [f"{points(own.interval[0])} to {points(own.interval[1])}" if own else UNDEFINED for own in found]
+        gaps = [
+            (
+                f"{points(own.gap)} ({points(own.gap_interval[0])} to "
+                f"{points(own.gap_interval[1])}){f' {TIED}' * own.tied_with_leader}"
+            )
+            if own
+            else UNDEFINED
+            for own in found[1:]
+        ]
+        grid.append(Column("95% interval", intervals, [own and own.interval[0] for own in found]))
+        grid += [Column("Gap to leader", ["leader", *gaps], [own and own.gap for own in found])] if gaps else []
+    if any("baseline" in entry.change for entry in entries):
+        grid.append(number_column("Change", [entry.change.get("baseline") for entry in entries], change))
+    return grid
+
+
+def columns_grid(columns: Columns, fractions: Callable[[str], bool]) -> Grid:
+    """Any table; `fractions` says which of its columns are shown in points."""
+
+    def column(name: str, values: list[Any]) -> Column:
+        if any(isinstance(value, str) for value in values):
+            return text_column(name, values)
+        return number_column(name, values, points if fractions(name) else plain)
+
+    return [column(name, values) for name, values in columns.items()]
+
+
+def rows_where(columns: Columns, keep: Sequence[Any]) -> Columns:
+    return {name: [value for value, kept in zip(values, keep, strict=True) if kept] for name, values in columns.items()}
+
+
+def class_grid(entry: Entry) -> Grid:
+    """Classes with neither objects nor false positives say nothing."""
+    table = entry.score.per_class
+    shown = rows_where(table, [objects or false for objects, false in zip(table["objects"], table["FP"], strict=True)])
+    if shown.get("AP50") == shown["AP"]:
+        del shown["AP50"]
+    return columns_grid(shown, lambda name: name not in COUNTS)
+
+
+def localisation_grid(entry: Entry) -> Grid:
+    table = entry.score.tables["localisation"]
+    return columns_grid(rows_where(table, table["objects"]), lambda name: name.startswith(">="))
+
+
+def summary_grid(columns: Columns) -> Grid:
+    return [
+        rank_column(columns["rank"]),
+        text_column("Model", columns["model"]),
+        number_column("Mean AP", columns["mean_AP"], points, mark_best=True),
+        number_column("Mean rank", columns["mean_rank"], lambda value: UNDEFINED if value is None else f"{value:.2f}"),
+        number_column("Datasets", columns["datasets"]),
+    ]
+
+
+def checks_grid(checks: Sequence[Check]) -> Grid:
+    """Failures first."""
+    checks = sorted(checks, key=lambda check: check.passed)
+    return [
+        text_column("Result", ["pass" if check.passed else "FAIL" for check in checks]),
+        *(
+            text_column(name.capitalize(), [getattr(check, name) for check in checks])
+            for name in ("kind", "dataset", "protocol", "model")
+        ),
+        text_column("Detail", [check.message for check in checks]),
+    ]
+
+
+def title(board: Board) -> str:
+    return f"{board.dataset}: {board.protocol}"
+
+
+def caption(board: Board) -> list[str]:
+    """Sentences that say what the figures are."""
+    if not board.terms:
+        return ["The ground truth could not be used."]
+    rules, terms, split = board.rules, board.terms, board.terms.truth.get("split")
+    measure = "OKS" if rules.overlap == "keypoints" else "IoU"
+    scored = [entry.score for entry in board.entries if entry.score.metrics]
+    sentences = [
+        (
+            f"Dataset {board.dataset}{f' ({split})' if split else ''}: {counted(terms.images, 'image')}, "
+            f"{counted(terms.objects, 'object')}."
+        ),
+        f"Protocol {board.protocol}: {rules.interpolation} AP at {measure} {rule_text('iou', rules.iou)}, in points.",
+    ]
+    if scored:
+        sentences.append(
+            f"Precision, recall and F1 are at {measure} {rules.iou[rules.focus]:g} and the confidence shown."
+        )
+    if any(entry.uncertainty for entry in board.entries):
+        sentences.append(
+            f"Intervals come from {board.resamples:,} paired resamples of the images (seed {board.seed}); "
+            f"{TIED} marks a model that cannot be told from the leader."
+        )
+    if any("baseline" in entry.change for entry in board.entries):
+        sentences.append("Change is in AP since the baseline.")
+    return sentences + _operating_points(board)
+
+
+def _operating_points(board: Board) -> list[str]:
+    def sentence(entry: Entry, point: dict[str, Any]) -> str:
+        wanted, value = next(iter(point.items()))
+        goal = f"{entry.name}: {wanted.removeprefix('wanted_')} {points(value)}"
+        if point["confidence"] is None:
+            return f"{goal} is never reached."
+        return (
+            f"{goal} is reached at confidence {point['confidence']!r} (precision {points(point['precision'])}, "
+            f"recall {points(point['recall'])})."
+        )
+
+    return [sentence(entry, point) for entry in board.entries for point in entry.score.operating_points]
+
+
+def located_findings(run: Run) -> list[tuple[str, Finding]]:
+    """Each finding once, errors first, with the model that it is about."""
+    own = [(entry.name, found) for _, entry in run.entries() for found in entry.score.findings]
+    found = dict.fromkeys([*(("", found) for found in run.findings), *own])
+    return sorted(found, key=lambda pair: ("error", "warning", "note").index(pair[1].severity))
+
+
+def finding_line(subject: str, found: Finding) -> str:
+    return f"{found.severity} [{found.code}] {f'{subject}: ' if subject else ''}{found.message}"

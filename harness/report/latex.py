@@ -1,0 +1,49 @@
+"""The leaderboard as booktabs tables."""
+
+from harness.escaping import for_latex
+from harness.report import grids
+from harness.report.grids import Grid
+from harness.results import Run
+
+PREAMBLE = "% Needs \\usepackage{booktabs} and \\usepackage{adjustbox}.\n"
+
+
+def _table(grid: Grid, caption: str) -> str:
+    columns = [
+        [
+            for_latex(column.heading),
+            *(
+                rf"\textbf{{{cell}}}" if row in column.best else for_latex(cell)
+                for row, cell in enumerate(column.cells)
+            ),
+        ]
+        for column in grid
+    ]
+    heading, *rows = (" & ".join(row) + r" \\" for row in zip(*columns, strict=True))
+    alignment = "".join("r" if column.values else "l" for column in grid)
+    tabular = [
+        rf"\begin{{tabular}}{{{alignment}}}",
+        r"\toprule",
+        heading,
+        r"\midrule",
+        *rows,
+        r"\bottomrule",
+        r"\end{tabular}",
+    ]
+    opening = [
+        r"\begin{table*}",
+        r"\centering",
+        rf"\caption{{{for_latex(caption)}}}",
+        r"\begin{adjustbox}{max width=\textwidth}",
+    ]
+    return "\n".join([*opening, *tabular, r"\end{adjustbox}", r"\end{table*}", ""])
+
+
+def leaderboard(run: Run) -> str:
+    tables = [
+        _table(grids.summary_grid(columns), f"All datasets: {protocol}.") for protocol, columns in run.summaries.items()
+    ]
+    tables += [_table(grids.board_grid(board), " ".join(grids.caption(board))) for board in run.boards]
+    if run.checks:
+        tables.append(_table(grids.checks_grid(run.checks), "Checks."))
+    return "\n".join([PREAMBLE, *tables])

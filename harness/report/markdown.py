@@ -1,0 +1,71 @@
+"""Markdown to paste into a README, and the short summary for a pull request or a job's page."""
+
+from collections.abc import Iterator, Sequence
+
+from harness.escaping import for_markdown
+from harness.findings import Finding, counted
+from harness.report import grids
+from harness.report.grids import Grid
+from harness.results import Run
+
+SUMMARY_COLUMNS = ("Rank", "Model", "AP", "95% interval", "Change", "AP50", "AP75", "F1", "Findings")
+SUMMARY_BOARDS, SUMMARY_ROWS = 10, 50  # a comment on a pull request has a size limit
+
+
+def table(grid: Grid) -> str:
+    columns = [
+        [
+            for_markdown(column.heading),
+            "---:" if column.values else ":---",
+            *(f"**{cell}**" if row in column.best else for_markdown(cell) for row, cell in enumerate(column.cells)),
+        ]
+        for column in grid
+    ]
+    return "\n".join(f"| {' | '.join(row)} |" for row in zip(*columns, strict=True))
+
+
+def _findings(findings: Sequence[tuple[str, Finding]]) -> Iterator[str]:
+    if findings:
+        yield "## Findings"
+        yield "\n".join(
+            (
+                f"- **{found.severity}** `{found.code}` "
+                f"{for_markdown(f'{subject}: {found.message}' if subject else found.message)}"
+            )
+            for subject, found in findings
+        )
+
+
+def _summaries(run: Run) -> Iterator[str]:
+    for protocol, columns in run.summaries.items():
+        yield from (f"## All datasets: {protocol}", table(grids.summary_grid(columns)))
+
+
+def leaderboard(run: Run) -> str:
+    parts = list(_summaries(run))
+    for board in run.boards:
+        signature = f" Signature `{board.terms.signature}`." if board.terms else ""
+        parts += [
+            f"## {for_markdown(grids.title(board))}",
+            table(grids.board_grid(board)),
+            for_markdown(" ".join(grids.caption(board))) + signature,
+        ]
+    if run.checks:
+        parts += ["## Checks", table(grids.checks_grid(run.checks))]
+    return "\n\n".join([*parts, *_findings(grids.located_findings(run))]) + "\n"
+
+
+def summary(run: Run) -> str:
+    failed = [check for check in run.checks if not check.passed]
+    verdict = ("Passed", "Failed", "Could not finish")[run.exit_code]
+    parts = [f"# {verdict}{f': {for_markdown(run.label)}' if run.label else ''}"]
+    if run.checks:
+        parts.append(f"{len(run.checks) - len(failed):,} of {counted(len(run.checks), 'check')} passed.")
+    if failed:
+        parts.append(table(grids.checks_grid(failed[:SUMMARY_ROWS])))
+    parts += _findings([pair for pair in grids.located_findings(run) if pair[1].severity == "error"][:SUMMARY_ROWS])
+    parts += _summaries(run)
+    for board in run.boards if len(run.boards) <= SUMMARY_BOARDS else ():
+        shown = [column for column in grids.board_grid(board) if column.heading in SUMMARY_COLUMNS]
+        parts += [f"## {for_markdown(grids.title(board))}", table(shown)]
+    return "\n\n".join(parts) + "\n"

@@ -1,0 +1,37 @@
+"""Results as tables in a notebook, which has its own styles."""
+
+from html import escape
+
+from harness.escaping import printable
+from harness.report import grids
+from harness.report.grids import Grid
+from harness.results import Run
+
+
+def _text(text: str) -> str:
+    return escape(printable(text))
+
+
+def _table(grid: Grid) -> str:
+    columns = [
+        [
+            f"<th>{_text(column.heading)}</th>",
+            *(
+                f"<td><b>{cell}</b></td>" if row in column.best else f"<td>{_text(cell)}</td>"
+                for row, cell in enumerate(column.cells)
+            ),
+        ]
+        for column in grid
+    ]
+    heading, *rows = (f"<tr>{''.join(row)}</tr>" for row in zip(*columns, strict=True))
+    return f"<table><thead>{heading}</thead><tbody>{''.join(rows)}</tbody></table>"
+
+
+def notebook_html(run: Run) -> str:
+    parts = [_table(grids.summary_grid(columns)) for columns in run.summaries.values()]
+    for board in run.boards:
+        parts += [_table(grids.board_grid(board)), f"<p>{_text(' '.join(grids.caption(board)))}</p>"]
+    if run.checks:
+        parts.append(_table(grids.checks_grid(run.checks)))
+    parts += [f"<p>{_text(grids.finding_line(*pair))}</p>" for pair in grids.located_findings(run)]
+    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'

@@ -1,0 +1,75 @@
+"""Plain text for a terminal or a log."""
+
+import unicodedata
+from collections.abc import Iterator
+
+from harness.escaping import printable
+from harness.report import grids
+from harness.report.grids import FLAGGED, Column, Grid
+from harness.results import Board, Run
+
+GAP = "  "
+UNLIMITED = 1 << 30
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    return sum(0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF") for c in text)
+
+
+def _padded(column: Column) -> list[str]:
+    cells = [printable(cell) for cell in (column.heading, *column.cells)]
+    width = max(map(_width, cells))
+    padded = [
+        " " * (width - _width(cell)) + cell if column.values else cell + " " * (width - _width(cell)) for cell in cells
+    ]
+    return [padded[0], "-" * width, *padded[1:]]
+
+
+def table(grid: Grid, width: int = UNLIMITED, keys: int = 1) -> str:
+    """A table too wide for the screen continues below, with its first `keys` columns again."""
+    columns = [_padded(column) for column in grid]
+    blocks = [columns[:keys]]
+    for column in columns[keys:]:
+        if len(blocks[-1]) > keys and sum(len(cells[1]) + len(GAP) for cells in blocks[-1]) + len(column[1]) > width:
+            blocks.append(columns[:keys])
+        blocks[-1].append(column)
+    return "\n\n".join("\n".join(GAP.join(row).rstrip() for row in zip(*block, strict=True)) for block in blocks)
+
+
+def wrapped(text: str, width: int, indent: str = "") -> str:
+    if len(text := printable(text)) <= width:
+        return text
+    import textwrap
+
+    return textwrap.fill(text, width, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False)
+
+
+def _board(board: Board, width: int) -> Iterator[str]:
+    if not board.terms:
+        return
+    grid = grids.board_grid(board)
+    if grid[-1].heading == "Findings":  # they are printed in full below
+        marks = grid.pop().cells
+        grid[1] = Column(
+            "Model", [name + f" {FLAGGED}" * bool(mark) for name, mark in zip(grid[1].cells, marks, strict=True)]
+        )
+    yield printable(grids.title(board))
+    yield table(grid, width, keys=2)
+    yield "\n".join(wrapped(line, width) for line in grids.caption(board))
+    if len(board.entries) == 1 and board.entries[0].score.per_class:
+        yield table(grids.class_grid(board.entries[0]), width)
+        if "localisation" in board.entries[0].score.tables:
+            yield "Objects by their best IoU with a prediction of their class"
+            yield table(grids.localisation_grid(board.entries[0]), width)
+
+
+def run_text(run: Run, width: int = UNLIMITED) -> str:
+    """Everything but the findings."""
+    parts = [part for board in run.boards for part in _board(board, width)]
+    for protocol, columns in run.summaries.items():
+        parts += [f"All datasets: {protocol}", table(grids.summary_grid(columns), width, keys=2)]
+    if run.checks:
+        parts.append(table(grids.checks_grid(run.checks)))
+    return "\n\n".join(parts)

@@ -1,0 +1,70 @@
+"""A table to files: one module a format. Each says what it can hold, and the rest is reported as not kept."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from harness.atomic import Content
+from harness.findings import Finding, counted, warning
+from harness.options import Reading
+from harness.table import IGNORE, NO_MASK, Table
+from harness.writers import coco, csv_file, voc, yolo
+
+
+@dataclass(frozen=True)
+class Writer:
+    write: Callable[[Table, Reading], dict[str, Content]]  # by name; the one file of a single-file format has none
+    holds: frozenset[str]
+    label_files: str | None = None  # the pattern of a folder format's per-image files
+
+
+WRITERS = {
+    "coco": Writer(
+        coco.write,
+        frozenset(["crowd", "ignore", "masks", "keypoints", "area", "ids", "sizes", "class-list", "image-labels"]),
+    ),
+    "voc": Writer(voc.write, frozenset(["difficult", "sizes"]), "**/*.xml"),
+    "yolo": Writer(yolo.write, frozenset(["class-list"]), "labels/**/*.txt"),
+    "csv": Writer(csv_file.write, frozenset(["crowd", "difficult", "area", "ids", "sizes", "class-list"])),
+}
+
+
+def losses(table: Table, target: str) -> Iterator[Finding]:
+    classes, is_truth = table.classes, table.score is None
+    is_alphabetical = list(classes.names) == sorted(classes.names) and len(np.unique(table.label)) == len(classes)
+    ordinary = "become ordinary objects, which changes scores"
+    facts = {
+        "crowd": (table.crowd.sum(), f"crowd flags: {{}} {ordinary}"),
+        "difficult": (table.difficult.sum(), f"difficult flags: {{}} {ordinary}"),
+        "ignore": (table.flagged(IGNORE).sum(), f"ignore flags: {{}} {ordinary}"),
+        "masks": (table.masks and (table.masks.kind != NO_MASK).sum(), "masks: {} keep only their box"),
+        "keypoints": (
+            table.keypoints and (table.keypoints.ends > table.keypoints.starts).sum(),
+            "keypoints: {} keep only their box",
+        ),
+        "area": (
+            (np.abs(table.areas() - table.box_areas()) > 1e-6).sum(),
+            "stored areas: {} get their box's, which can change their size band",
+        ),
+        "ids": (
+            is_truth and bool(table.images.ids or classes.ids),
+            "image and category ids: predictions must then name images by file stem",
+        ),
+        "sizes": (
+            is_truth and not np.isnan(table.images.sizes).all(),
+            "image sizes: put the pictures in `images` beside `labels`, or pass --images",
+        ),
+        "class-list": (
+            is_truth and classes.named and not is_alphabetical,
+            "the class list: its order and any unused classes are lost, so numbered predictions need --classes",
+        ),
+        "image-labels": (table.image_labels is not None, "the labels verified for whole images"),
+    }
+    for fact, (count, what) in facts.items():
+        if count and fact not in WRITERS[target].holds:
+            yield warning(
+                "not-kept", f"{target} cannot hold {what.format(counted(int(count), 'annotation'))}.", int(count)
+            )
+    if table.source.row in ("polygon", "pose"):
+        yield warning("not-kept", f"Only the boxes of the {table.source.row} rows were converted.")

@@ -1,0 +1,45 @@
+"""Pascal VOC XML, a file per image. Predictions get a <score>."""
+
+from xml.sax.saxutils import escape
+
+import numpy as np
+
+from harness.atomic import Content
+from harness.delimited import number_texts
+from harness.escaping import printable
+from harness.layouts import from_xywh
+from harness.options import Reading
+from harness.table import Floats, Table
+from harness.writers.common import by_image, file_names, require_class_names, require_sizes
+
+OBJECT = (
+    "  <object>\n    <name>{}</name>\n    <difficult>{:d}</difficult>\n{}"
+    "    <bndbox><xmin>{}</xmin><ymin>{}</ymin><xmax>{}</xmax><ymax>{}</ymax></bndbox>\n  </object>\n"
+)
+IMAGE = (
+    '<?xml version="1.0" encoding="utf-8"?>\n<annotation>\n  <filename>{}</filename>\n'
+    "  <size><width>{}</width><height>{}</height><depth>3</depth></size>\n{}</annotation>\n"
+)
+
+
+def _texts(numbers: Floats) -> list[str]:
+    """Many VOC readers take whole numbers only, so those have no point."""
+    return [text.removesuffix(".0") or "0" for text in number_texts(numbers)]
+
+
+def write(table: Table, reading: Reading) -> dict[str, Content]:
+    require_class_names(table, "voc")
+    require_sizes(table, "voc", in_fractions=False)
+    names = np.array([escape(printable(name)) for name in table.classes.names], object)[table.label]
+    scores = (
+        [""] * len(table)
+        if table.score is None
+        else [f"    <score>{text}</score>\n" for text in number_texts(table.score)]
+    )
+    corners = from_xywh(table.box, "xyxy", reading.voc_pixels or "inclusive").round(10)
+    objects = by_image(
+        table, list(map(OBJECT.format, names, table.difficult.tolist(), scores, *map(_texts, corners.T)))
+    )
+    pictures = [escape(printable(name)) for name in table.images.names]
+    files = map(IMAGE.format, pictures, *map(_texts, table.images.sizes.T), objects)
+    return {f"{name}.xml": content for name, content in zip(file_names(table), files, strict=True)}

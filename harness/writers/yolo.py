@@ -1,0 +1,47 @@
+"""YOLO text: `labels` with a file per image, beside a data.yaml. Predictions get their score last, and classes.txt."""
+
+import numpy as np
+import yaml
+
+from harness.atomic import Content
+from harness.delimited import number_texts
+from harness.findings import InputError, quoted
+from harness.formats.yolo import NOT_LABELS
+from harness.layouts import from_xywh, to_fractions
+from harness.options import Reading
+from harness.table import Table
+from harness.writers.common import by_image, file_names, require_class_names, require_sizes
+
+
+def write(table: Table, reading: Reading) -> dict[str, Content]:
+    require_class_names(table, "yolo")
+    require_sizes(table, "yolo", in_fractions=True)
+    classes = table.classes
+    positions = list(classes.positions or range(len(classes)))
+    fractions = table.box if table.normalized else to_fractions(table.box, table.images.sizes[table.image])
+    numbers = [
+        np.array(positions, np.int64)[table.label],
+        *from_xywh(fractions, "cxcywh").T,
+        *([] if table.score is None else [table.score]),
+    ]
+    lines = [" ".join(fields) + "\n" for fields in zip(*map(number_texts, numbers), strict=True)]
+    names = file_names(table)
+    if taken := next((name for name in names if NOT_LABELS.fullmatch(f"{name.rpartition('/')[2]}.txt")), None):
+        raise InputError.of(
+            "cannot-write",
+            f"The labels of the image {quoted(taken)} would be taken for a list. Rename it, or use coco or csv.",
+        )
+    files: dict[str, Content] = {
+        f"labels/{name}.txt": text for name, text in zip(names, by_image(table, lines), strict=True)
+    }
+    name_of = dict(zip(positions, classes.names, strict=True))
+    if table.score is None and reading.role != "predictions":
+        known = {"names": name_of} if classes.named else {"nc": max(positions, default=-1) + 1}
+        files["data.yaml"] = yaml.safe_dump(
+            {"train": "images", "val": "images", **known}, allow_unicode=True, sort_keys=False
+        )
+    elif classes.named and positions:
+        files["labels/classes.txt"] = "".join(
+            f"{name_of.get(position, position)}\n" for position in range(max(positions) + 1)
+        )
+    return files
