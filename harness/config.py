@@ -3,7 +3,7 @@
 import glob
 import os
 import tomllib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from pathlib import Path
@@ -42,7 +42,7 @@ class _Place:
         return value
 
     def settings(
-        self, section: Any, own: dict[str, values.Parser], allowed: Sequence[Option] = (), required: Sequence[str] = ()
+        self, section: Any, own: Mapping[str, Any], allowed: Sequence[Option] = (), required: Sequence[str] = ()
     ) -> Section:
         """The section's own keys and its options, checked and converted."""
         known = (*allowed, *(Option(name, "", parse, "") for name, parse in own.items()))
@@ -108,7 +108,7 @@ def read_config(path: Path, overrides: Section | None = None) -> Plan:
 
 
 def output_folder(path: Path) -> Path:
-    return _top_level(path)["output"]  # type: ignore[no-any-return]
+    return _top_level(path)["output"]
 
 
 def _top_level(path: Path) -> Section:

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import xxhash
 
-from harness.table import CROWD, DIFFICULT, IGNORE, Array, Ragged, Table
+from harness.codes import CROWD, DIFFICULT, IGNORE
+from harness.table import Array, Ragged, Table
 
 BLOCK_BYTES = 256 << 10
 

@@ -35,6 +35,8 @@ def table_to_frame(table: Table) -> pd.DataFrame:
     is_sized[table.image] = False
     frame.attrs = {
         "box": "xywh-normalized" if table.normalized else "xywh",
-        "empty_image_sizes": {images.names[row]: images.sizes[row].tolist() for row in np.flatnonzero(is_sized)},
+        "empty_image_sizes": {
+            images.names[row]: images.sizes[row].tolist() for row in np.flatnonzero(is_sized).tolist()
+        },
     }
     return frame

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from harness.codes import CROWD, DIFFICULT, PICTURE_SUFFIXES
 from harness.findings import EXAMPLES, Finding, listed
 
 if TYPE_CHECKING:
@@ -23,20 +24,6 @@ Ints = NDArray[np.int32]
 Bools = NDArray[np.bool_]
 Array = NDArray[Any]
 Id = int | str
-
-# Bits of `Table.flags`.
-CROWD = 1
-DIFFICULT = 2
-IGNORE = 4  # the `ignore` field of COCO-style files
-NO_KEYPOINTS = 8
-UNBOXED = 16  # the file gives a mask or keypoints and no box
-
-# Values of `Masks.kind`.
-NO_MASK, POLYGONS, RUNS, COMPRESSED = range(4)
-
-PICTURE_SUFFIXES = frozenset(
-    ["avif", "bmp", "dng", "gif", "heic", "heif", "jp2", "jpeg", "jpg", "mpo", "png", "tif", "tiff", "webp"]
-)
 
 
 def clean_name(name: object) -> str:

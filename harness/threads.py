@@ -11,7 +11,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
@@ -71,46 +71,64 @@ def thread_limit(threads: int | None) -> Iterator[None]:
         _budget.reset(token)
 
 
-def parallel_map(function: Callable[[Item], Value], items: Sequence[Item]) -> list[Value]:
-    """Results in the items' order. Items start in order, and the first item's exception is the one raised."""
-    budget = _budget.get()
-    queue = enumerate(items)
-    results: dict[int, Value] = {}
-    failures: dict[int, BaseException] = {}
-    helpers: list[threading.Thread] = []
+class _Work(Generic[Item, Value]):
+    """The items of one `parallel_map`, which any number of threads take from."""
 
-    def work() -> None:
-        for index, item in queue:
-            if index + 1 < len(items) and len(helpers) + 1 < budget.threads and budget.take():
-                helper = threading.Thread(target=contextvars.copy_context().run, args=[assist], daemon=True)
+    def __init__(self, function: Callable[[Item], Value], items: Sequence[Item]) -> None:
+        self.function, self.queue, self.count = function, enumerate(items), len(items)
+        self.budget = _budget.get()
+        self.results: dict[int, Value] = {}
+        self.failures: dict[int, BaseException] = {}
+        self.helpers: list[threading.Thread] = []
+
+    def run(self) -> None:
+        for index, item in self.queue:
+            if index + 1 < self.count and len(self.helpers) + 1 < self.budget.threads and self.budget.take():
+                helper = threading.Thread(target=contextvars.copy_context().run, args=[self._assist], daemon=True)
                 helper.start()
-                helpers.append(helper)
+                self.helpers.append(helper)
             try:
-                results[index] = function(item)
+                self.results[index] = self.function(item)
             except BaseException as failure:
-                failures[index] = failure
-            if failures:
+                self.failures[index] = failure
+            if self.failures:
                 return
 
-    def assist() -> None:
-        work()
-        budget.add(1)
+    def _assist(self) -> None:
+        self.run()
+        self.budget.add(1)
 
-    work()
-    if helpers:
-        with budget.lent():
-            for helper in helpers:
+
+def parallel_map(function: Callable[[Item], Value], items: Sequence[Item]) -> list[Value]:
+    """Results in the items' order. Items start in order, and the first item's exception is the one raised."""
+    work = _Work(function, items)
+    work.run()
+    if work.helpers:
+        with work.budget.lent():
+            for helper in work.helpers:
                 helper.join()
-    if failures:
-        raise failures[min(failures)]
-    ordered = [results.pop(index) for index in range(len(items))]
-    del function, items  # the two closures refer to each other, and would hold these until a collection
-    return ordered
+    if work.failures:
+        raise work.failures[min(work.failures)]
+    return [work.results[index] for index in range(len(items))]
 
 
 def both(first: Callable[[], Item], second: Callable[[], Value]) -> tuple[Item, Value]:
     one, other = parallel_map(lambda step: step(), [first, second])
     return one, other  # type: ignore[return-value]
+
+
+def in_background(steps: Sequence["Once[Any]"]) -> None:
+    """Start on values that will be asked for later, if a thread is spare. Failures wait for whoever asks."""
+    budget, remaining = _budget.get(), list(reversed(steps))
+
+    def work() -> None:
+        while remaining:
+            with suppress(Exception):
+                remaining.pop()()
+        budget.add(1)
+
+    if steps and budget.take():
+        threading.Thread(target=work, daemon=True).start()
 
 
 def spans(count: int, size: int) -> list[slice]:

@@ -149,7 +149,7 @@ def class_list(value: Any) -> tuple[str, ...] | Path:
 
 def class_map(value: Any) -> int | str | Path | dict[Any, Any]:
     if isinstance(value, dict) or value in NAMED_CLASS_MAPS:
-        return value  # type: ignore[no-any-return]
+        return value
     try:
         return int(whole(-limits.CLASSES, limits.CLASSES)(value))
     except ValueError:

@@ -9,10 +9,11 @@ from harness.alignment import row_checks
 from harness.alignment.evidence import Fit, chance_of_at_least, gains, is_better, measure_fit
 from harness.alignment.row_checks import FRACTION_LAYOUTS, PIXEL_LAYOUTS, inside_image
 from harness.alignment.truth import Truth
+from harness.codes import UNBOXED
 from harness.findings import Finding, error, warning
 from harness.layouts import from_xywh, is_normalized, to_xywh
 from harness.options import Reading
-from harness.table import UNBOXED, Array, Floats, Table
+from harness.table import Array, Floats, Table
 
 NETWORK_SIDES = (224, 256, 300, 320, 384, 416, 448, 512, 608, 640, 768, 800, 896, 960, 1024, 1280, 1536)
 RESCALE = "Scale the boxes back to the original images when saving them."

@@ -10,6 +10,7 @@ from harness.alignment.class_diagnosis import Votes, diagnose_classes
 from harness.alignment.evidence import clear_winner
 from harness.alignment.numberings import DROPPED, PARENT, UNKNOWN, Numbering, Target, numbers_of
 from harness.alignment.truth import Truth
+from harness.arrays import occurring, taken
 from harness.findings import Finding, InputError, counted, error, listed, note, quoted, suggestion, warning
 from harness.options import Reading
 from harness.table import Bools, Classes, Table
@@ -18,8 +19,7 @@ from harness.table import Bools, Classes, Table
 def join_classes(table: Table, truth: Truth, reading: Reading, votes: Votes) -> tuple[Table, list[Finding]]:
     """The table on the ground truth's classes, followed by any that only the predictions have."""
     found, true = table.classes, truth.table.classes
-    used = np.zeros(len(found), bool)
-    used[table.label] = True
+    used = occurring(table.label, len(found))
     target = Target(true, _listing(found, reading))
     numbers = numbers_of(found, true)
     if (
@@ -175,5 +175,5 @@ def _with_classes(
             fix = "--class-map if they are numbered or named differently, or --ignore-unknown-classes to leave them out"
             own_list = "" if true.declared else "--classes FILE with the model's class list, "
             findings.append(error("unknown-classes", f"{message} Pass {own_list}{fix}.", len(boxes)))
-    table = replace(table, classes=classes, label=rows.take(table.label))
+    table = replace(table, classes=classes, label=taken(rows, table.label))
     return table.take(table.label >= 0) if (rows[used] < 0).any() else table, findings

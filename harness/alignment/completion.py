@@ -6,10 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
+from harness.codes import NO_MASK, UNBOXED
 from harness.findings import InputError
 from harness.layouts import to_pixels
 from harness.options import Reading
-from harness.table import NO_MASK, UNBOXED, Table
+from harness.table import Table
 
 
 def picture_folders(table: Table, reading: Reading) -> list[Path]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from harness.alignment.row_checks import evenly
 from harness.alignment.truth import Truth
+from harness.arrays import distinct
 from harness.geometry.pairs import Pairs, find_pairs
 from harness.table import Array, Bools, Floats, Ints, Table
 
@@ -22,7 +23,7 @@ def confident_rows(table: Table) -> Array:
     if table.score is None:
         return evenly(len(table), MOST_BOXES)
     # Rows often come in blocks sorted by score, which even steps could fall in time with.
-    pool = np.arange(len(table)) if len(table) <= POOL else np.unique(np.arange(POOL) * 2_654_435_761 % len(table))
+    pool = np.arange(len(table)) if len(table) <= POOL else distinct(np.arange(POOL) * 2_654_435_761 % len(table))
     count = min(max(len(pool) // 5, 30), MOST_BOXES)
     return np.sort(pool[np.argsort(-table.score[pool], kind="stable")[:count]])
 

@@ -8,10 +8,12 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from harness.alignment.evidence import clear_winner
+from harness.alignment.row_checks import evenly
+from harness.arrays import taken
 from harness.findings import Finding, counted, error, listed, note, quoted
 from harness.formats.build import as_id
 from harness.options import Reading
-from harness.table import Bools, Floats, Images, Ints, Table
+from harness.table import Array, Bools, Floats, Images, Ints, Table
 
 UNKNOWN, AMBIGUOUS = -1, -2
 
@@ -79,6 +81,15 @@ def _by_id(found: Images, true: Images) -> Ints:
     return np.array([row_of.get(key, UNKNOWN) for key in found.ids or map(as_id, found.stems)], np.int32)  # type: ignore[arg-type]
 
 
+def _stems_may_be_ids(found: Images, true: Images) -> bool:
+    """A quick look at a few of the true images, which is enough where the predictions cover most."""
+    if 2 * len(found) < len(true):
+        return True
+    few = true.take(evenly(len(true), 64).tolist())
+    keys = [as_id(_number(stem)) for stem in few.stems]
+    return any(key != own and key in found.row_of_id for key, own in zip(keys, few.ids or (), strict=True))
+
+
 def join_images(
     table: Table, true: Images, used: Bools, reading: Reading, quality: Callable[[Ints], Floats]
 ) -> tuple[Ints, list[Finding]]:
@@ -88,7 +99,10 @@ def join_images(
         return _by_stem(found, true), [error("bad-option", "--join id needs image ids, and the ground truth has none.")]
     if reading.join or not true.ids or not used.any():
         return (_by_id if reading.join == "id" else _by_stem)(found, true), []
-    joins = {"id": _by_id(found, true), "stem": _by_stem(found, true)}
+    by_id = _by_id(found, true)
+    if not found.named and (by_id >= 0).all() and not _stems_may_be_ids(found, true):
+        return by_id, []
+    joins = {"id": by_id, "stem": _by_stem(found, true)}
     known = {name: int((rows[used] >= 0).sum()) for name, rows in joins.items()}
     usual = "id" if found.ids else "stem"
     widest = max(joins, key=lambda name: (known[name], name == usual))
@@ -113,13 +127,14 @@ def join_images(
 def check_join(table: Table, rows: Ints, used: Bools, truth: Table, reading: Reading) -> list[Finding]:
     names, path, findings = table.images.names, table.source.path, []
     unclear = used & (rows == AMBIGUOUS)
-    if table.images.named and len(taken := rows[used & (rows >= 0)]) and np.bincount(taken).max() > 1:
-        sharing = used & (rows >= 0) & (np.bincount(taken, minlength=len(truth.images))[rows] > 1)
-        distinct = {table.images.paths[row] for row in np.flatnonzero(sharing)}
+    if table.images.named and len(joined := rows[used & (rows >= 0)]) and np.bincount(joined).max() > 1:
+        sharing = used & (rows >= 0) & (np.bincount(joined, minlength=len(truth.images))[rows] > 1)
+        distinct = {table.images.paths[row] for row in np.flatnonzero(sharing).tolist()}
         unclear |= sharing & (len(distinct) > len(np.unique(rows[sharing])))
     if unclear.any():
         message = (
-            f"{path}: {listed([quoted(names[row]) for row in np.flatnonzero(unclear)])} cannot be placed, because more "
+            f"{path}: {listed([quoted(names[row]) for row in np.flatnonzero(unclear).tolist()])} cannot be "
+            "placed, because more "
             "than one image has the same stem. Keep the ground truth's subfolders in the predictions' names."
         )
         findings.append(error("ambiguous-stem", message, int(unclear.sum())))
@@ -128,7 +143,7 @@ def check_join(table: Table, rows: Ints, used: Bools, truth: Table, reading: Rea
     return findings
 
 
-def _unknown_images(table: Table, unknown: Ints, are_all: bool, truth: Table, reading: Reading) -> Finding:
+def _unknown_images(table: Table, unknown: Array, are_all: bool, truth: Table, reading: Reading) -> Finding:
     count, true = len(unknown), truth.images
     examples = listed([quoted(table.images.names[row]) for row in unknown[:3]], count)
     first = table.locate(np.flatnonzero(table.image == unknown[0])[:1])
@@ -155,8 +170,8 @@ def _unknown_images(table: Table, unknown: Ints, are_all: bool, truth: Table, re
 
 def with_images(table: Table, rows: Ints, used: Bools, true: Images, as_background: bool) -> Table:
     """The table on the ground truth's images. Unknown ones follow those as background, or their rows are dropped."""
-    extra = np.flatnonzero(used & (rows == UNKNOWN) & as_background)
-    extra = np.array(sorted(extra, key=lambda row: table.images.paths[row]), np.intp)
+    extra = np.flatnonzero(used & (rows == UNKNOWN) & as_background).tolist()
+    extra.sort(key=lambda row: table.images.paths[row])
     rows = rows.copy()
     rows[extra] = len(true) + np.arange(len(extra))
     images, own_sizes = true, table.images.sizes
@@ -166,5 +181,5 @@ def with_images(table: Table, rows: Ints, used: Bools, true: Images, as_backgrou
         sizes[rows[lacking]] = own_sizes[lacking]
         names = [table.images.names[row] for row in extra]
         images = Images([*true.names, *names], sizes, true.ids and [*true.ids, *names], true.named)
-    table = replace(table, images=images, image=rows.take(table.image))
+    table = replace(table, images=images, image=taken(rows, table.image))
     return table.take(table.image >= 0) if (rows[used] < 0).any() else table

@@ -23,7 +23,7 @@ class Numbering:
 
     def fits(self, used: Bools) -> bool:
         """Whether every class that is predicted is in range."""
-        return all(self.names[row] is not None for row in np.flatnonzero(used & (self.rows == UNKNOWN)))
+        return all(self.names[row] is not None for row in np.flatnonzero(used & (self.rows == UNKNOWN)).tolist())
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,6 +14,7 @@ from harness.alignment.images import check_join, join_images, with_images
 from harness.alignment.row_checks import rows_in_pixels, wild_numbers
 from harness.alignment.truth import Truth
 from harness.alignment.truth_checks import SWAPPED
+from harness.arrays import distinct, occurring
 from harness.findings import Finding, InputError, counted, error, has_error, listed, note, raise_errors
 from harness.geometry.survey import survey
 from harness.layouts import to_fractions, to_pixels
@@ -28,8 +29,7 @@ def align(table: Table, truth: Truth, reading: Reading) -> Table:
         raise InputError.of(
             "swapped-paths", f"{true.source.path} has scores and {table.source.path} has none. {SWAPPED}"
         )
-    used = np.zeros(len(table.images), bool)
-    used[table.image] = True
+    used = occurring(table.image, len(table.images))
     readings = (table, *table.rivals)
     rows, joined = join_images(
         table, true.images, used, reading, lambda rows: np.max(_overlaps(readings, rows, truth), axis=0)
@@ -70,7 +70,7 @@ def _converted(table: Table, sizes: Floats, to_normalized: bool) -> Floats:
 
 def _overlaps(readings: tuple[Table, ...], rows: Ints, truth: Truth) -> list[Floats]:
     """For each reading, the IoUs of one sample of rows under a join of images."""
-    chosen = np.unique(np.concatenate([confident_rows(table) for table in readings]))
+    chosen = distinct(np.concatenate([confident_rows(table) for table in readings]))
     true, overlaps = truth.table, []
     for sample in (table.take(chosen) for table in readings):
         image: Array = rows[sample.image]
@@ -100,7 +100,7 @@ def _in_units_of(truth: Truth, table: Table, pixel_rows: str | None, findings: l
     if table.normalized == normalized:
         return table
     sizes = table.images.sizes.take(table.image, axis=0)
-    if len(unsized := np.unique(table.image[np.isnan(sizes[:, 0])])):
+    if len(unsized := distinct(table.image[np.isnan(sizes[:, 0])])):
         names = listed([table.images.names[row] for row in unsized[:3]], len(unsized))
         sides = ("in pixels", "in fractions of the image")
         message = (

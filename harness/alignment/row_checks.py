@@ -28,7 +28,7 @@ def wild_numbers(table: Table, rows: Array) -> list[Finding]:
 def inside_image(box: Floats, sizes: Floats) -> Bools:
     """Whether each box is upright and lies in its image. An unknown size holds any box."""
     corner, side = box[:, :2], box[:, 2:]
-    return ~((side < 0) | (corner < -SLACK * sizes) | (corner + side > (1 + SLACK) * sizes)).any(axis=1)  # type: ignore[no-any-return]
+    return ~np.any((side < 0) | (corner < -SLACK * sizes) | (corner + side > (1 + SLACK) * sizes), axis=1)
 
 
 def rows_in_pixels(fractions: Floats, layout: str) -> Array:

@@ -71,7 +71,7 @@ def with_images_in_order(table: Table) -> Table:
     images = table.images
     by_id = images.ids and set(map(type, images.ids)) == {int}
     keys = images.ids if images.ids and by_id else list(zip(images.stems, images.paths, strict=True))
-    order = sorted(range(len(images)), key=keys.__getitem__)  # type: ignore[arg-type]
+    order = sorted(range(len(images)), key=keys.__getitem__)
     place = np.argsort(order).astype(np.int32)
     if (place[1:] > place[:-1]).all():
         return table

@@ -6,11 +6,12 @@ import numpy as np
 
 from harness.alignment import row_checks
 from harness.alignment.row_checks import FRACTION_LAYOUTS, PIXEL_LAYOUTS, evenly, inside_image
+from harness.codes import CROWD, IGNORE, UNBOXED
 from harness.findings import Finding, counted, error, note, warning
 from harness.geometry.survey import survey
 from harness.layouts import from_xywh, is_normalized, to_fractions, to_xywh
 from harness.options import Reading
-from harness.table import CROWD, IGNORE, UNBOXED, Table
+from harness.table import Table
 
 SAMPLE_ROWS = 2000
 SWAPPED = "The ground truth comes first, then the predictions."

@@ -63,7 +63,7 @@ def resample(outcomes: Outcomes, count: int, seed: int, by_class: Sequence[str])
 
 
 def _interval(estimate: float, samples: Array) -> tuple[float, float]:
-    """Repeated images make AP's curves coarser, which shifts the resamples. Their spread is laid around the estimate."""
+    """Repeated images coarsen the curves and so shift the resamples: their spread is laid around the estimate."""
     samples = samples[~np.isnan(samples)]
     if not len(samples):
         return estimate, estimate

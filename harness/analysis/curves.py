@@ -41,10 +41,10 @@ def class_curves(outcomes: Outcomes) -> Columns:
     are_probabilities = bool(((all_scores >= 0) & (all_scores <= 1)).all())
 
     def rounded(curves: list[Floats]) -> list[list[float]]:
-        return np.round(curves, 4).tolist()  # type: ignore[no-any-return]
+        return np.round(curves, 4).tolist()
 
     return {
-        "class": [None, *(outcomes.detections.table.classes.names[label] for label in present)],
+        "class": [None, *(outcomes.detections.table.classes.names[label] for label in present.tolist())],
         "precision": rounded([precision[present].mean(axis=0), *precision[present]]),
         "F1": rounded(f1) if are_probabilities else [[] for _ in f1],
     }

@@ -96,7 +96,7 @@ def _promoted(outcomes: Outcomes, errors: Errors) -> Array:
     aimed = aimed[errors.unmatched[errors.target[aimed]]]
     places = errors.places[aimed]
     aimed = aimed[np.lexsort((outcomes.detections.ranking.rows[places], -outcomes.ranked_scores[places]))]
-    return aimed[np.unique(errors.target[aimed], return_index=True)[1]]  # type: ignore[no-any-return]
+    return aimed[np.unique(errors.target[aimed], return_index=True)[1]]
 
 
 def _ap(outcomes: Outcomes, status: Array, starts: Array, objects: Array) -> float:

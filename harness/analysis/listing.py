@@ -26,7 +26,7 @@ class Mistakes:
     kept: Array  # the places in the ranking that the confidence keeps
 
     def _rows(self, outcome: int) -> Array:
-        return self.outcomes.detections.ranking.rows[self.kept[self.outcomes.status[self.kept] == outcome]]  # type: ignore[no-any-return]
+        return self.outcomes.detections.ranking.rows[self.kept[self.outcomes.status[self.kept] == outcome]]
 
     def _at_confidence(self) -> dict[str, tuple[Table, Array]]:
         objects, table = self.outcomes.objects, self.outcomes.detections.table
@@ -74,7 +74,7 @@ class Mistakes:
         meant[ranked] = outcomes.matched_objects()
         meant[ranked[self.errors.places]] = self.errors.target
         meant = meant[pairs.detection]
-        return pairs.where((meant < 0) | (meant == pairs.object)).best()[0][ranked]  # type: ignore[no-any-return]
+        return pairs.where((meant < 0) | (meant == pairs.object)).best()[0][ranked]
 
     def _worst(self) -> tuple[Array, dict[str, Array]]:
         images = len(self.outcomes.detections.table.images)

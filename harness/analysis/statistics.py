@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from harness.codes import CROWD, DIFFICULT, IGNORE
 from harness.protocols import COCO_BANDS
-from harness.table import CROWD, DIFFICULT, IGNORE, Array, Table
+from harness.table import Array, Table
 
 BAND_NAMES = {"s": "small", "m": "medium", "l": "large"}
 
@@ -15,7 +16,7 @@ def dataset_statistics(truth: Table) -> dict[str, Any]:
     classes, per_image = len(truth.classes), np.bincount(truth.image, minlength=len(truth.images))
 
     def count(labels: Array) -> list[int]:
-        return np.bincount(labels, minlength=classes).tolist()  # type: ignore[no-any-return]
+        return np.bincount(labels, minlength=classes).tolist()
 
     columns = {
         "objects": count(truth.label),

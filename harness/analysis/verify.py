@@ -75,7 +75,7 @@ def _accumulated(outcomes: Outcomes, caps: list[int]) -> tuple[Floats, Floats]:
 
     def dataset(annotations: list[dict[str, Any]]) -> Any:
         coco = COCO()
-        coco.dataset = {  # type: ignore[assignment]
+        coco.dataset = {
             "images": [{"id": row + 1, "width": 0, "height": 0} for row in range(len(table.images))],
             "categories": [{"id": row + 1} for row in range(len(table.classes))],
             "annotations": annotations,
@@ -84,7 +84,7 @@ def _accumulated(outcomes: Outcomes, caps: list[int]) -> tuple[Floats, Floats]:
         return coco
 
     with _STANDARD_OUTPUT, redirect_stdout(io.StringIO()):
-        run: Any = COCOeval(dataset(true), dataset(found), IOU_TYPES[protocol.overlap])  # type: ignore[arg-type]
+        run: Any = COCOeval(dataset(true), dataset(found), IOU_TYPES[protocol.overlap])
         run.params.iouThrs, run.params.maxDets, run.params.areaRng = np.array(protocol.iou), caps, edges.tolist()
         run.params.kpt_oks_sigmas = np.array(protocol.sigmas or ())
         run.evaluate()

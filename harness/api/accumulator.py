@@ -113,12 +113,8 @@ class Accumulator:
             )
             if self._names is None:
                 return made
-            return replace(
-                made,
-                classes=replace(
-                    made.classes, names=[str(self._names[key]) for key in made.classes.ids or ()], named=True
-                ),
-            )  # type: ignore[index]
+            names = [str(self._names[key]) for key in sorted(self._names)]
+            return replace(made, classes=replace(made.classes, names=names, named=True))
 
         return evaluate(table(true), table(found), self._protocol, **self._options)
 

@@ -172,7 +172,7 @@ class Leaderboard(_Shown):
 
     @cached_property
     def label_errors(self) -> "DataFrame":
-        """Confident detections that several models agree on, where nothing is labelled. This scores the models again."""
+        """Confident detections that several models agree on, where nothing is labelled. Scores the models again."""
         return frame_of(records.label_error_columns(self._with(Outputs(details=True), None)))
 
     def to_markdown(self) -> str:

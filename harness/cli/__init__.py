@@ -4,6 +4,7 @@ import gc
 import io
 import os
 import sys
+from argparse import Namespace
 from collections.abc import Sequence
 from typing import NoReturn
 
@@ -14,10 +15,13 @@ INTERRUPTED, PIPE_CLOSED = 130, 141
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Run one command and return its exit code."""
+    """Run one command and return its exit code. Without arguments it is the process's own, and its only one."""
+    is_only_command = arguments is None
     words = list(sys.argv[1:] if arguments is None else arguments)
     try:
         parsed = parser(words).parse_args(words)
+        if is_only_command and parsed.command in ("eval", "check") and parsed.jobs is None and parsed.encoding is None:
+            _read_ahead(parsed)
         from harness.cli import commands  # only now, as it brings in NumPy
 
         return commands.COMMANDS[parsed.command](parsed)
@@ -33,10 +37,19 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return 2
 
 
+def _read_ahead(parsed: Namespace) -> None:
+    from harness.formats.json_blocks import read_ahead
+    from harness.protocols import protocol_named
+
+    first = [path for word in parsed.predictions[:1] for path in (word, word.partition("=")[2])]
+    read_ahead([parsed.truth, *first], any(protocol_named(name).overlap != "box" for name in parsed.protocol or ()))
+
+
 def run() -> NoReturn:
-    """The `harness` script. A short run would spend a fifth of its time on starting and stopping things it never uses."""
+    """The `harness` script. It skips start-up and tear-down work that would be a fifth of a short run."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(200_000)
+    sys.setswitchinterval(0.0001)  # threads need the GIL only for moments, between compiled steps
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

@@ -2,7 +2,7 @@
 
 import argparse
 from collections.abc import Callable, Iterable, Sequence
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from harness import options
 from harness.findings import InputError
@@ -21,7 +21,7 @@ class _Parser(Parser):
 
 
 class _Command(_Parser):
-    def parse_known_args(self, args=None, namespace=None):  # type: ignore[no-untyped-def]  # noqa: ANN001, ANN202
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
         """Lets options stand between the paths."""
         if getattr(self, "_is_mixing", False):
             return super().parse_known_args(args, namespace)
@@ -164,21 +164,21 @@ DEFINITIONS: Sequence[Callable[[Parser], None]] = (_eval, _run, _check, _explain
 
 def parser(words: Sequence[str]) -> Parser:
     """Only the command that is called gets its arguments defined."""
-    style = {"formatter_class": argparse.RawDescriptionHelpFormatter, "allow_abbrev": False}
+    style: dict[str, Any] = {"formatter_class": argparse.RawDescriptionHelpFormatter, "allow_abbrev": False}
     examples = "examples:\n  harness eval instances_val2017.json a.json b.json --out report\n  harness eval --help"
     top = _Parser(
         "harness",
         description="Exact, fast and self-checking benchmarks for object detection.",
         epilog=f"{examples}\n\n{EXIT_CODES}",
         **style,
-    )  # type: ignore[arg-type]
+    )
     top.add_argument("--version", action="version", version=f"harness {VERSION}")
     commands = top.add_subparsers(dest="command", metavar="COMMAND", required=True, parser_class=_Command)
     for define in DEFINITIONS:
         name = define.__name__[1:]
         purpose, _, *lines = [line.strip() for line in (define.__doc__ or "\n\n").strip(" ").splitlines()]
         description = "\n  ".join([f"{purpose}\n\nexamples:", *lines])
-        command = commands.add_parser(name, help=purpose, description=description, epilog=EXIT_CODES, **style)  # type: ignore[arg-type]
+        command = commands.add_parser(name, help=purpose, description=description, epilog=EXIT_CODES, **style)
         if name in words[:1]:
             define(command)
             paths = [action.metavar for action in command._actions if not action.option_strings]

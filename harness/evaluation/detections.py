@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from harness.arrays import occurring, taken
 from harness.evaluation.objects import ALL_BANDS, Objects, as_one_class, band_edges, bands_outside
 from harness.evaluation.ranking import NO_TIE_BREAK, Ranking, rank
 from harness.geometry.pairs import ObjectIndex, find_pairs
@@ -25,9 +26,7 @@ class Detections:
         """Which rows of the table are in the ranking; None if all are."""
         if len(self.ranking.rows) == len(self.table):
             return None
-        ranked = np.zeros(len(self.table), bool)
-        ranked[self.ranking.rows] = True
-        return ranked
+        return occurring(self.ranking.rows, len(self.table))
 
 
 def rank_detections(predictions: Table, objects: Objects) -> Detections:
@@ -61,7 +60,7 @@ def rank_detections(predictions: Table, objects: Objects) -> Detections:
     outside = bands_outside(table, band_edges(protocol, objects.table))
     if objects.not_exhaustive and not protocol.class_agnostic:
         outside[_is_in(objects.not_exhaustive, table)] = ALL_BANDS
-    return Detections(table, score, tie_break, ranking, place, outside.take(ranking.rows))
+    return Detections(table, score, tie_break, ranking, place, taken(outside, ranking.rows))
 
 
 def _kept(table: Table, objects: Objects) -> Bools | None:

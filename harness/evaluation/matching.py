@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from harness.arrays import taken
 from harness.evaluation._matching import match_lanes
 from harness.evaluation.detections import Detections, rank_detections
 from harness.evaluation.objects import Objects
@@ -67,7 +68,7 @@ class Outcomes:
 
     @cached_property
     def ranked_scores(self) -> Floats:
-        return self.detections.score.take(self.detections.ranking.rows)
+        return taken(self.detections.score, self.detections.ranking.rows)
 
     def matched_objects(self) -> Ints:
         """For each ranked detection, the object that it hit or was ignored for, or -1."""
@@ -121,7 +122,9 @@ def match_pairs(
 ) -> Matches:
     """Match in the ranking's order. Its groups must share no objects, as they are matched side by side."""
     protocol, bands = objects.protocol, objects.bands
-    contenders = np.flatnonzero((pairs.starts[1:] > pairs.starts[:-1]).take(ranking.rows)).astype(np.int32)
+    contenders = np.flatnonzero(
+        taken((pairs.starts[1:] > pairs.starts[:-1]).view(np.uint8), ranking.rows).view(bool)
+    ).astype(np.int32)
     starts = np.searchsorted(contenders, ranking.starts.astype(np.int32)).astype(np.int64)
     rows = ranking.rows[contenders]
     matched = np.full(len(rows), -1, np.int32)
@@ -129,7 +132,7 @@ def match_pairs(
 
     def match_word(word: slice) -> Lanes:
         lanes = Lanes(word, np.empty(len(rows), np.ulonglong), np.empty(len(rows), np.ulonglong))
-        taken = np.zeros(len(objects.table), np.ulonglong)
+        used = np.zeros(len(objects.table), np.ulonglong)
         focus_lane = 1 << (focus - word.start) if word.start <= focus < word.stop else 0
         rules = (
             np.array(thresholds[word]),
@@ -138,7 +141,7 @@ def match_pairs(
             protocol.iou_ties == "last",
             focus_lane,
         )
-        given = (score, pairs.starts, pairs.object, pairs.iou, objects.uncounted, objects.role, *rules, taken)
+        given = (score, pairs.starts, pairs.object, pairs.iou, objects.uncounted, objects.role, *rules, used)
         parallel_map(
             lambda part: match_lanes(rows[part], *given, lanes.hit[part], lanes.ignored[part], matched[part]), parts
         )

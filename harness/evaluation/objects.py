@@ -6,13 +6,14 @@ from functools import cached_property
 
 import numpy as np
 
+from harness.codes import IGNORE, NO_KEYPOINTS
 from harness.evaluation._matching import COMPETES, GROUP, REUSABLE
 from harness.evaluation._ranking import outside_bands
 from harness.findings import InputError, listed, quoted, suggestion
 from harness.geometry.pairs import ObjectIndex, index_boxes, index_table
 from harness.geometry.survey import survey
 from harness.protocols import LARGEST_AREA, Protocol
-from harness.table import IGNORE, NO_KEYPOINTS, Array, Bools, Classes, Ints, Table, clean_name, without_picture_suffix
+from harness.table import Array, Bools, Classes, Ints, Table, clean_name, without_picture_suffix
 from harness.threads import Once
 
 ALL_BANDS = 255
@@ -40,7 +41,7 @@ class Objects:
 
     @cached_property
     def counted(self) -> Bools:
-        return (self.uncounted & 1) == 0  # type: ignore[no-any-return]
+        return (self.uncounted & 1) == 0
 
     @cached_property
     def counts(self) -> Array:
@@ -89,7 +90,7 @@ def prepare_objects(truth: Table, protocol: Protocol, predicted_images: Bools | 
 
     def treated(*treatments: str) -> Bools:
         crowds = truth.crowd & (protocol.crowd in treatments)
-        return crowds | (truth.difficult & (protocol.difficult in treatments))  # type: ignore[no-any-return]
+        return crowds | (truth.difficult & (protocol.difficult in treatments))
 
     is_group, is_crowd = treated("group"), treated("crowd", "group")
     flags = IGNORE * (protocol.ignore_field == "use") | NO_KEYPOINTS * (protocol.overlap == "keypoints")

@@ -1,6 +1,7 @@
 """The order in which detections are matched and counted."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -40,7 +41,7 @@ class Ranking:
 def group_spans(starts: Array, size: int = ROWS_PER_TASK) -> list[slice]:
     """The groups, cut into runs of about `size` rows for threads to share."""
     cuts = sorted({0, len(starts) - 1, *np.searchsorted(starts, np.arange(size, starts[-1], size)).tolist()})
-    return [slice(first, end) for first, end in zip(cuts, cuts[1:], strict=False)]
+    return [slice(first, end) for first, end in pairwise(cuts)]
 
 
 def rank(rows: Ints, group: Ints, groups: int, score: Floats, tie_break: Ints = NO_TIE_BREAK) -> Ranking:

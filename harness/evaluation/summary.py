@@ -91,7 +91,7 @@ def _recall_within(outcomes: Outcomes, cap: int) -> Floats:
             hits += _BITS_SET.take(octets[octet::8])
     found = np.diff(np.concatenate([[0], np.cumsum(hits * within)])[matches.starts])
     objects = outcomes.object_counts()[0] * len(outcomes.protocol.iou)
-    return np.divide(found, objects, out=np.full(len(found), np.nan), where=objects > 0)  # type: ignore[no-any-return]
+    return np.divide(found, objects, out=np.full(len(found), np.nan), where=objects > 0)
 
 
 _BITS_SET = np.array([octet.bit_count() for octet in range(256)], np.uint8)

@@ -1,6 +1,7 @@
 """Binds simdjson: parses one block of COCO JSON at a time and appends its records to columns."""
 
 cimport cython
+from cpython.buffer cimport PyBuffer_FillInfo
 from cpython.unicode cimport PyUnicode_DecodeUTF8
 from cython.operator cimport dereference, preincrement
 from libc.math cimport NAN, fabs, floor
@@ -11,7 +12,7 @@ from libcpp.string cimport string, to_string
 from libcpp.unordered_map cimport unordered_map
 from libcpp.vector cimport vector
 
-from harness import table
+from harness import codes
 
 
 cdef extern from "<string_view>" namespace "std" nogil:
@@ -59,10 +60,25 @@ cdef extern from "simdjson.h" namespace "simdjson" nogil:
     cppclass Parsed "simdjson::simdjson_result<simdjson::dom::element>":
         int get(Element&)
 
-    cppclass Parser "simdjson::dom::parser":
+    cppclass DomParser "simdjson::dom::parser":
         int allocate(size_t capacity, size_t depth)
         size_t capacity()
         Parsed parse(const uint8_t* text, size_t length, bint copy)
+
+
+cdef extern from * nogil:
+    """
+    #ifdef __linux__
+    #include <sys/mman.h>
+    #endif
+    // As NumPy does for its large arrays: a page fault for every 4 KB costs more than filling the pages.
+    static void prefer_huge_pages(void* start, size_t bytes) {
+    #ifdef MADV_HUGEPAGE
+        if (bytes >= (4u << 20)) madvise((void*)(((uintptr_t)start + 4095) & ~(uintptr_t)4095), bytes - 4096, MADV_HUGEPAGE);
+    #endif
+    }
+    """
+    void prefer_huge_pages(void* start, size_t bytes)
 
 
 PADDING = SIMDJSON_PADDING
@@ -79,8 +95,8 @@ PROBLEMS = (
 cdef enum Problem:
     NOT_AN_OBJECT, BAD_IMAGE, BAD_CATEGORY, BAD_BOX, BAD_MASK, BAD_KEYPOINTS, BAD_FLAG
 
-cdef uint8_t CROWD = table.CROWD, IGNORE = table.IGNORE, NO_KEYPOINTS = table.NO_KEYPOINTS, UNBOXED = table.UNBOXED
-cdef uint8_t POLYGONS = table.POLYGONS, RUNS = table.RUNS, COMPRESSED = table.COMPRESSED
+cdef uint8_t CROWD = codes.CROWD, IGNORE = codes.IGNORE, NO_KEYPOINTS = codes.NO_KEYPOINTS, UNBOXED = codes.UNBOXED
+cdef uint8_t POLYGONS = codes.POLYGONS, RUNS = codes.RUNS, COMPRESSED = codes.COMPRESSED
 cdef enum:
     SMALL_IDS = 2048
 
@@ -185,11 +201,34 @@ cdef class Keys:
             if value.get_double(number) or number != floor(number) or fabs(number) > 9e15:
                 return -1
             whole = <int64_t>number
+        return self.number_code(whole)
+
+    cdef inline int32_t number_code(self, int64_t whole) except -2 nogil:
         if 0 <= whole < SMALL_IDS:
             return self.claim(&self.small_slots[whole], whole)
         if whole != self.last_number:
             self.last_number, self.last_slot = whole, &self.number_slots[whole]
         return self.claim(self.last_slot, whole)
+
+    cdef int adopt(self, Keys other, vector[int32_t]& column) except -1 nogil:
+        """Take on another's ids, and renumber a column of its codes."""
+        cdef vector[const string*] texts
+        cdef vector[int32_t] own
+        cdef size_t index
+        cdef unordered_map[string, int32_t].iterator entry = other.text_slots.begin()
+        texts.resize(other.numbers.size(), NULL)
+        while entry != other.text_slots.end():
+            texts[dereference(entry).second - 1] = &dereference(entry).first
+            preincrement(entry)
+        own.push_back(-1)
+        for index in range(texts.size()):
+            if texts[index] == NULL:
+                own.push_back(self.number_code(other.numbers[index]))
+            else:
+                own.push_back(self.claim(&self.text_slots[dereference(texts[index])], 0))
+        for index in range(column.size()):
+            column[index] = own[column[index] + 1]
+        return 0
 
     cdef inline int32_t claim(self, int32_t* slot, int64_t number) except -2 nogil:
         if slot[0] == 0:
@@ -205,11 +244,28 @@ cdef class Keys:
 
 
 @cython.final
-cdef class Records:
-    """The records of consecutive blocks, as columns. `move` hands each column over."""
+cdef class Parser:
+    """simdjson's working memory, which one thread reuses from block to block."""
 
-    cdef Parser* parser
+    cdef DomParser* parser
     cdef size_t depth
+
+    def __cinit__(self, size_t depth):
+        self.parser, self.depth = new DomParser(), depth
+
+    def __dealloc__(self):
+        del self.parser
+
+    cdef int parse(self, const uint8_t* text, size_t length, Element& root) noexcept nogil:
+        if self.parser.capacity() < length and self.parser.allocate(length + length // 4, self.depth):
+            return 1
+        return self.parser.parse(text, length, False).get(root)
+
+
+@cython.final
+cdef class Records:
+    """The records of consecutive blocks, as columns."""
+
     cdef bint want_shapes
     cdef readonly Keys image_keys, category_keys
     cdef readonly dict lists  # the fields of `images` and `categories`, by list and field
@@ -223,9 +279,8 @@ cdef class Records:
     cdef vector[uint8_t] flags, mask_kind
     cdef vector[char] mask_text
 
-    def __cinit__(self, bint want_shapes, size_t depth, size_t expected_rows):
-        self.parser = new Parser()
-        self.want_shapes, self.depth = want_shapes, depth
+    def __cinit__(self, bint want_shapes, size_t expected_rows):
+        self.want_shapes = want_shapes
         self.image_keys, self.category_keys = Keys(), Keys()
         self.lists, self.top_keys = {}, []
         self.image.reserve(expected_rows)
@@ -233,27 +288,17 @@ cdef class Records:
         self.box.reserve(4 * expected_rows)
         self.score.reserve(expected_rows)
 
-    def __dealloc__(self):
-        del self.parser
-
-    def finish(self):
-        del self.parser
-        self.parser = NULL
-
-    def feed(self, const uint8_t[::1] buffer, size_t length, dict wanted):
+    def feed(self, Parser parser not None, const uint8_t[::1] buffer, size_t length, dict wanted):
         """Parse the buffer's first `length` bytes. Returns False, having taken nothing, if they are not JSON."""
         cdef Element root
         cdef Object fields
         cdef Array array
         cdef ObjectIterator field
         cdef int failed = 0
-        if self.parser == NULL or length + SIMDJSON_PADDING > <size_t>buffer.shape[0]:
-            raise ValueError("the buffer needs padding, and the parser must not be finished")
+        if length + SIMDJSON_PADDING > <size_t>buffer.shape[0]:
+            raise ValueError("the buffer needs padding")
         with nogil:
-            if self.parser.capacity() < length:
-                failed = self.parser.allocate(length + length // 4, self.depth)
-            if not failed:
-                failed = self.parser.parse(&buffer[0], length, False).get(root)
+            failed = parser.parse(&buffer[0], length, root)
             if not failed and not root.get_array(array):
                 self.add_annotations(array)
         if failed or root.get_object(fields):
@@ -448,30 +493,65 @@ cdef class Records:
         self.mask_text_end.push_back(self.mask_text.size())
         return True
 
-    def shape_lengths(self):
-        """Complete the columns of masks and keypoints, and give the lengths of their three buffers."""
-        self.pad_masks()
-        self.keypoints_end.resize(self.count, self.keypoints.size())
-        return self.mask_numbers.size(), self.mask_text.size(), self.keypoints.size()
+    cdef int pad_shapes(self) except -1 nogil:
+        if self.has_masks:
+            self.pad_masks()
+        if self.has_keypoints:
+            self.keypoints_end.resize(self.count, self.keypoints.size())
+        return 0
 
-    def move(self, str name, uint8_t[::1] target):
-        """Copy a column into bytes of exactly its size, and free it."""
-        if name == "image": drain(self.image, target)
-        elif name == "label": drain(self.label, target)
-        elif name == "box": drain(self.box, target)
-        elif name == "score": drain(self.score, target)
-        elif name == "area": drain(self.area, target)
-        elif name == "annotation_id": drain(self.annotation_id, target)
-        elif name == "flags": drain(self.flags, target)
-        elif name == "mask_kind": drain(self.mask_kind, target)
-        elif name == "mask_size": drain(self.mask_size, target)
-        elif name == "mask_numbers": drain(self.mask_numbers, target)
-        elif name == "mask_numbers_end": drain(self.mask_numbers_end, target)
-        elif name == "mask_text": drain(self.mask_text, target)
-        elif name == "mask_text_end": drain(self.mask_text_end, target)
-        elif name == "keypoints": drain(self.keypoints, target)
-        elif name == "keypoints_end": drain(self.keypoints_end, target)
-        else: raise KeyError(name)
+    def append(self, Records later not None, double share):
+        """Add the next piece of a results list, which is used up. It is this share of what remains of the file."""
+        with nogil:
+            if later.problem_count and not self.problem_count:
+                self.problem_record, self.problem = self.count + later.problem_record, later.problem
+            self.problem_count += later.problem_count
+            self.has_annotations = True
+            self.has_scores |= later.has_scores
+            self.has_masks = later.has_masks = self.has_masks or later.has_masks
+            self.has_keypoints = later.has_keypoints = self.has_keypoints or later.has_keypoints
+            self.pad_shapes()
+            later.pad_shapes()
+            self.image_keys.adopt(later.image_keys, later.image)
+            self.category_keys.adopt(later.category_keys, later.label)
+            shift(later.mask_numbers_end, self.mask_numbers.size())
+            shift(later.mask_text_end, self.mask_text.size())
+            shift(later.keypoints_end, self.keypoints.size())
+            extend(self.image, later.image, share)
+            extend(self.label, later.label, share)
+            extend(self.box, later.box, share)
+            extend(self.score, later.score, share)
+            extend(self.flags, later.flags, share)
+            extend(self.mask_kind, later.mask_kind, share)
+            extend(self.mask_size, later.mask_size, share)
+            extend(self.mask_numbers, later.mask_numbers, share)
+            extend(self.mask_numbers_end, later.mask_numbers_end, share)
+            extend(self.mask_text, later.mask_text, share)
+            extend(self.mask_text_end, later.mask_text_end, share)
+            extend(self.keypoints, later.keypoints, share)
+            extend(self.keypoints_end, later.keypoints_end, share)
+            self.count += later.count
+
+    def take_columns(self):
+        """Hand over every column's memory, by name. Nothing is copied."""
+        self.pad_shapes()
+        return {
+            "image": exported(self.image),
+            "label": exported(self.label),
+            "box": exported(self.box),
+            "score": exported(self.score),
+            "area": exported(self.area),
+            "annotation_id": exported(self.annotation_id),
+            "flags": exported(self.flags),
+            "mask_kind": exported(self.mask_kind),
+            "mask_size": exported(self.mask_size),
+            "mask_numbers": exported(self.mask_numbers),
+            "mask_numbers_end": exported(self.mask_numbers_end),
+            "mask_text": exported(self.mask_text),
+            "mask_text_end": exported(self.mask_text_end),
+            "keypoints": exported(self.keypoints),
+            "keypoints_end": exported(self.keypoints_end),
+        }
 
 
 cdef bint is_empty(Element value) noexcept nogil:
@@ -493,12 +573,48 @@ ctypedef fused Column:
     vector[char]
 
 
-cdef drain(Column& column, uint8_t[::1] target):
-    cdef Column empty
-    cdef size_t size = column.size() * sizeof(column[0])
-    if size != <size_t>target.shape[0]:
-        raise ValueError("the target does not have the column's size")
-    with nogil:
-        if size:
-            memcpy(&target[0], column.data(), size)
-        column.swap(empty)
+cdef void shift(vector[int64_t]& ends, int64_t by) noexcept nogil:
+    cdef size_t index
+    for index in range(ends.size()):
+        ends[index] += by
+
+
+cdef int extend(Column& column, Column& more, double share) except -1 nogil:
+    """Room is made for the whole file at once, at this piece's rate; what is never written costs nothing."""
+    if column.size() + more.size() > column.capacity():
+        column.reserve(column.size() + max(<size_t>(more.size() / share * 1.2), more.size(), column.size() // 4))
+        prefer_huge_pages(column.data(), column.capacity() * sizeof(column[0]))
+    column.insert(column.end(), more.begin(), more.end())
+    return 0
+
+
+@cython.final
+cdef class Memory:
+    """Owns one column, and lends its bytes to NumPy."""
+
+    cdef vector[int32_t] ints
+    cdef vector[int64_t] longs
+    cdef vector[double] doubles
+    cdef vector[uint8_t] octets
+    cdef vector[char] chars
+    cdef void* start
+    cdef Py_ssize_t size
+
+    def __getbuffer__(self, Py_buffer* view, int flags):
+        PyBuffer_FillInfo(view, self, self.start if self.size else <void*>self, self.size, False, flags)
+
+
+cdef Memory exported(Column& column):
+    cdef Memory memory = Memory()
+    memory.start, memory.size = column.data(), column.size() * sizeof(column[0])
+    if Column is vector[int32_t]:
+        memory.ints.swap(column)
+    elif Column is vector[int64_t]:
+        memory.longs.swap(column)
+    elif Column is vector[double]:
+        memory.doubles.swap(column)
+    elif Column is vector[uint8_t]:
+        memory.octets.swap(column)
+    else:
+        memory.chars.swap(column)
+    return memory

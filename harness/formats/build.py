@@ -26,7 +26,7 @@ def as_id(value: Any) -> Id | None:
         whole = _WHOLE.fullmatch(value)
         return int(whole[1]) if whole else value
     if isinstance(value, Real) and not isinstance(value, bool) and float(value).is_integer():
-        return int(value)  # type: ignore[call-overload,no-any-return]
+        return int(value)  # type: ignore[call-overload]
     return None
 
 

@@ -1,8 +1,7 @@
 """COCO JSON: a dataset file (LVIS too), a results list, or a dataset file whose annotations have scores."""
 
 from collections import Counter
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +23,7 @@ Fields = dict[str, list[Any]]
 def read(path: Path, reading: Reading) -> Table:
     with files.reading(path):
         if reading.encoding in (None, "utf-8", "utf-8-sig") and path.is_file():
-            document = Document(str(path), partial(open, path, "rb", buffering=0), path.stat().st_size)
+            document = Document.of_file(path)
         else:
             document = Document.in_memory(
                 str(path), files.read_text(path, reading.encoding, limits.INPUT_BYTES).encode()
@@ -52,21 +51,20 @@ def _plain(value: Any) -> Any:
 
 
 def _read_document(document: Document, reading: Reading) -> Table:
-    pieces, is_list = read_records(document, reading.shapes)
+    records, is_list = read_records(document, reading.shapes)
     layout = reading.box or "xywh"
     unit = "record" if is_list else "annotation"
     source = Source(document.name, "coco-results" if is_list else "coco", layout, unit=unit, lists_images=not is_list)
-    _check_records(pieces, source)
-    counts = [piece.count for piece in pieces]
+    _check_records(records, source)
+    columns = records.take_columns()
 
-    def column(name: str, dtype: type, width: int = 1) -> Array:
-        return _gather(pieces, name, dtype, [count * width for count in counts])
+    def column(name: str, dtype: type) -> Array:
+        return np.frombuffer(columns[name], dtype)
 
-    box = to_xywh(column("box", np.float64, 4).reshape(-1, 4), layout)
-    image, label = column("image", np.int32), column("label", np.int32)
-    image_ids = _shared_ids([piece.image_keys.ids() for piece in pieces], image, counts)
-    category_ids = _shared_ids([piece.category_keys.ids() for piece in pieces], label, counts)
-    lists = pieces[0].lists
+    box = to_xywh(column("box", np.float64).reshape(-1, 4), layout)
+    image_ids, image = _plain_ids(records.image_keys.ids(), column("image", np.int32))
+    category_ids, label = _plain_ids(records.category_keys.ids(), column("label", np.int32))
+    lists = records.lists
     findings: list[Finding] = []
     images, classes = _unlisted_images(image_ids), _unlisted_classes(category_ids)
     if lists.get("images", {}).get("id"):
@@ -79,8 +77,8 @@ def _read_document(document: Document, reading: Reading) -> Table:
     if findings:
         raise InputError(findings)
     limits.require_within(len(classes), limits.CLASSES, document.name, "classes")
-    has_scores = any(piece.has_scores for piece in pieces) or (is_list and not len(box))
-    masks, keypoints = _shapes(pieces, counts)
+    has_scores = records.has_scores or (is_list and not len(box))
+    masks, keypoints = _shapes(records, column)
     return Table(
         images,
         classes,
@@ -90,7 +88,7 @@ def _read_document(document: Document, reading: Reading) -> Table:
         column("flags", np.uint8),
         source,
         score=column("score", np.float64) if has_scores else None,
-        area=column("area", np.float64) if pieces[0].has_areas else None,
+        area=column("area", np.float64) if records.has_areas else None,
         masks=masks,
         keypoints=keypoints,
         image_labels=_image_labels(lists["images"], classes) if "images" in lists else None,
@@ -99,64 +97,43 @@ def _read_document(document: Document, reading: Reading) -> Table:
     )
 
 
-def _check_records(pieces: list[Records], source: Source) -> None:
-    if not pieces[0].has_annotations and "images" not in pieces[0].lists:
-        keys = listed([quoted(key) for key in pieces[0].top_keys], most=6) or "none"
+def _check_records(records: Records, source: Source) -> None:
+    if not records.has_annotations and "images" not in records.lists:
+        keys = listed([quoted(key) for key in records.top_keys], most=6) or "none"
         raise InputError.of(
             "unknown-format",
             f"{source.path} is JSON but not COCO: expected a list of results, or an object with "
             f"`images`, `annotations` and `categories`. Its keys: {keys}.",
         )
-    before = 0
-    for piece in pieces:
-        if piece.problem_count:
-            others = sum(other.problem_count for other in pieces) - 1
-            more = f" ({counted(others, 'more record')} also malformed)" if others else ""
-            message = f"{source.locate(before + piece.problem_record)} {PROBLEMS[piece.problem]}{more}."
-            raise InputError([error("malformed-record", message, others + 1)])
-        before += piece.count
-    limits.require_within(before, limits.ROWS, source.path, "boxes")
+    if count := records.problem_count:
+        more = f" ({counted(count - 1, 'more record')} also malformed)" if count > 1 else ""
+        message = f"{source.locate(records.problem_record)} {PROBLEMS[records.problem]}{more}."
+        raise InputError([error("malformed-record", message, count)])
+    limits.require_within(records.count, limits.ROWS, source.path, "boxes")
 
 
-def _gather(pieces: list[Records], name: str, dtype: type, lengths: Sequence[int]) -> Array:
-    column: Array = np.empty(sum(lengths), dtype)
-    for piece, part in zip(pieces, _parts(column, lengths), strict=True):
-        piece.move(name, part.view(np.uint8))
-    return column
+def _plain_ids(ids: list[Any], codes: Ints) -> tuple[list[Id], Ints]:
+    """The id `"7"` is the id 7."""
+    if str not in set(map(type, ids)):
+        return ids, codes
+    plain: list[Any] = [as_id(key) for key in ids]
+    return merge_codes([(plain, codes)]), codes
 
 
-def _parts(column: Array, lengths: Sequence[int]) -> list[Array]:
-    return np.split(column, np.cumsum(lengths[:-1], dtype=np.intp))
-
-
-def _shared_ids(ids: list[list[Id]], codes: Ints, counts: list[int]) -> list[Id]:
-    plain = [[key if type(key) is int else as_id(key) for key in keys] for keys in ids]
-    return merge_codes(list(zip(plain, _parts(codes, counts), strict=True)))  # type: ignore[arg-type]
-
-
-def _shapes(pieces: list[Records], counts: list[int]) -> tuple[Masks | None, Ragged | None]:
-    has_masks, has_keypoints = any(p.has_masks for p in pieces), any(p.has_keypoints for p in pieces)
-    if not (has_masks or has_keypoints):
-        return None, None
-    numbers, text, keypoints = zip(*(piece.shape_lengths() for piece in pieces), strict=True)
-
-    def ragged(name: str, dtype: type, lengths: Sequence[int]) -> Ragged:
-        ends = _gather(pieces, f"{name}_end", np.int64, counts) + np.repeat(np.cumsum([0, *lengths[:-1]]), counts)
-        return Ragged.of(_gather(pieces, name, dtype, lengths), np.diff(ends, prepend=0))
+def _shapes(records: Records, column: Callable[[str, type], Array]) -> tuple[Masks | None, Ragged | None]:
+    def ragged(name: str, dtype: type) -> Ragged:
+        ends = column(f"{name}_end", np.int64)
+        return Ragged(column(name, dtype), np.append(0, ends[:-1]), ends)
 
     masks = None
-    if has_masks:
-        masks = Masks(
-            _gather(pieces, "mask_kind", np.uint8, counts),
-            _gather(pieces, "mask_size", np.int32, [2 * count for count in counts]).reshape(-1, 2),
-            ragged("mask_numbers", np.float64, numbers),
-            ragged("mask_text", np.uint8, text),
-        )
-    return masks, ragged("keypoints", np.float64, keypoints) if has_keypoints else None
+    if records.has_masks:
+        kind, size = column("mask_kind", np.uint8), column("mask_size", np.int32).reshape(-1, 2)
+        masks = Masks(kind, size, ragged("mask_numbers", np.float64), ragged("mask_text", np.uint8))
+    return masks, ragged("keypoints", np.float64) if records.has_keypoints else None
 
 
 def _unlisted_images(ids: list[Id]) -> Images:
-    return Images([str(key) for key in ids], np.full((len(ids), 2), np.nan), ids, named=False)
+    return Images(list(map(str, ids)), np.full((len(ids), 2), np.nan), ids, named=False)
 
 
 def _unlisted_classes(ids: list[Id]) -> Classes:
@@ -164,7 +141,7 @@ def _unlisted_classes(ids: list[Id]) -> Classes:
 
 
 def _listed_ids(fields: Fields, source: Source, noun: str) -> list[Id]:
-    ids = fields["id"] if set(map(type, fields["id"])) == {int} else [as_id(key) for key in fields["id"]]
+    ids: list[Any] = fields["id"] if set(map(type, fields["id"])) == {int} else [as_id(key) for key in fields["id"]]
     if None in ids:
         raise malformed(f"{source.path} {noun} {ids.index(None) + 1}", "no id that is a whole number or text")
     if len(set(ids)) < len(ids):

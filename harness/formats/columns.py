@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from harness.codes import CROWD, DIFFICULT
 from harness.findings import quoted
 from harness.formats.build import (
     as_id,
@@ -19,7 +20,7 @@ from harness.formats.build import (
 )
 from harness.layouts import is_normalized, to_xywh
 from harness.options import Reading
-from harness.table import CROWD, DIFFICULT, Array, Classes, Floats, Id, Images, Ints, Source, Table, clean_name
+from harness.table import Array, Classes, Floats, Id, Images, Ints, Source, Table, clean_name
 
 # What each column may be called, without case, spaces or underscores; earlier names win.
 NAMES = {

@@ -7,13 +7,14 @@ import numpy as np
 from lxml import etree
 
 from harness import limits
+from harness.codes import CROWD, DIFFICULT
 from harness.findings import InputError, counted, note
 from harness.formats import files
 from harness.formats.build import factorize, known_sizes, malformed
 from harness.formats.xml_files import new_parser, parse_xml
 from harness.layouts import is_normalized, to_xywh
 from harness.options import Reading
-from harness.table import CROWD, DIFFICULT, Classes, Images, Source, Table, clean_name
+from harness.table import Classes, Images, Source, Table, clean_name
 
 FLAG_ATTRIBUTES = {"difficult": DIFFICULT, "iscrowd": CROWD, "is_crowd": CROWD}
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness import limits
+from harness.codes import PICTURE_SUFFIXES
 from harness.findings import InputError, listed
 from harness.formats._text import read_files
-from harness.table import PICTURE_SUFFIXES
 
 BOM = b"\xef\xbb\xbf"
 SPLIT_NAMES = frozenset(["train", "val", "valid", "validation", "test", "trainval"])

@@ -7,20 +7,26 @@ document. It parses only if the guess was right, so a wrong guess costs a retry 
 import io
 import json
 import math
+import os
 import re
-from collections.abc import Callable
+import threading
+from collections import deque
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import BinaryIO
 
 from harness import limits
 from harness.findings import InputError
-from harness.formats._json import PADDING, Records
+from harness.formats._json import PADDING, Parser, Records
 from harness.formats.files import BOM, encoding_error
-from harness.threads import parallel_map
+from harness.threads import Once, in_background, parallel_map
 
 BLOCK_BYTES = 256 << 10
-SPAN_BYTES = 4 << 20  # of a results list, for one thread at a time
+WINDOW_BYTES = 8 << 10  # in which to look for the start of a span
+SPAN_BYTES = 2 << 20  # of a results list, for one thread at a time
 SHORT_RECORD_BYTES = 80
 LISTS = {
     "images": ("id", "file_name", "coco_url", "width", "height", "neg_category_ids", "not_exhaustive_category_ids"),
@@ -33,28 +39,73 @@ _FIRST_KEY = re.compile(rb'\s*\{\s*"[^"\\]{0,80}"')
 @dataclass(frozen=True)
 class Document:
     name: str
-    open: Callable[[], BinaryIO]
     size: int
+    data: bytes | None = None  # if it is in memory; else the name is its path
+
+    @classmethod
+    def of_file(cls, path: Path) -> "Document":
+        return cls(str(path), path.stat().st_size)
 
     @classmethod
     def in_memory(cls, name: str, data: bytes) -> "Document":
-        return cls(name, partial(io.BytesIO, data), len(data))
+        return cls(name, len(data), data)
+
+    def open(self) -> io.FileIO | io.BytesIO:
+        return io.FileIO(self.name) if self.data is None else io.BytesIO(self.data)
 
 
-def read_records(document: Document, want_shapes: bool) -> tuple[list[Records], bool]:
-    """The file's records in consecutive pieces, and whether the file is a bare list."""
+_read_ahead: dict[tuple[Document, bool], Once[tuple[Records, bool]]] = {}
+
+
+def read_ahead(paths: Iterable[str], want_shapes: bool) -> None:
+    """Start on these files now, on a spare core. Parsing needs no NumPy, which takes as long to import."""
+    for path in paths:
+        with suppress(OSError, ValueError):  # the reader will say what is wrong
+            if path.lower().endswith(".json") and os.path.isfile(path):
+                document = Document.of_file(Path(path))
+                if BLOCK_BYTES < document.size <= limits.INPUT_BYTES:
+                    _read_ahead[document, want_shapes] = Once(partial(_read_records, document, want_shapes))
+    in_background(list(_read_ahead.values()))
+
+
+def read_records(document: Document, want_shapes: bool) -> tuple[Records, bool]:
+    """The file's records, and whether the file is a bare list."""
+    started = _read_ahead.pop((document, want_shapes), None) if document.data is None else None
+    return started() if started else _read_records(document, want_shapes)
+
+
+def _read_records(document: Document, want_shapes: bool) -> tuple[Records, bool]:
     with document.open() as file:
         head = file.read(4096)
         start = len(BOM) if head.startswith(BOM) else 0
         is_list = head[start:].lstrip().startswith(b"[")
-        edges = _span_edges(file, document.size, start, head) if is_list else []
-    read = partial(_read_span, document, want_shapes, is_list)
-    if len(edges) > 1:
-        try:
-            return parallel_map(read, edges), True
-        except InputError:
-            pass  # a span may have begun at a wrong guess; reading from the start settles it
-    return [read((start, document.size))], is_list
+        spans = _span_edges(file, document.size, start, head) if is_list else []
+    if len(spans) > 1:
+        with suppress(InputError):  # a span may have begun at a wrong guess; reading from the start settles it
+            return _read_spans(document, want_shapes, spans), True
+    return _read_span(document, want_shapes, is_list, (start, document.size), _Scratch()), is_list
+
+
+def _read_spans(document: Document, want_shapes: bool, spans: list[tuple[int, int]]) -> Records:
+    """Threads take turns at the spans. Each piece is added as soon as those before it are, and its memory reused."""
+    records, scratch, lock = Records(want_shapes, 0), _Scratch(), threading.Lock()
+    waiting: dict[int, Records] = {}
+    pending = deque(spans)
+
+    def read(span: tuple[int, int]) -> None:
+        waiting[span[0]] = _read_span(document, want_shapes, True, span, scratch)
+        with lock:
+            while pending and pending[0][0] in waiting:
+                start, end = pending.popleft()
+                records.append(waiting.pop(start), (end - start) / (document.size - start))
+
+    parallel_map(read, spans)
+    return records
+
+
+class _Scratch(threading.local):
+    def __init__(self) -> None:
+        self.parser, self.buffer = Parser(limits.NESTING), bytearray()
 
 
 def _span_edges(file: BinaryIO, size: int, start: int, head: bytes) -> list[tuple[int, int]]:
@@ -64,7 +115,7 @@ def _span_edges(file: BinaryIO, size: int, start: int, head: bytes) -> list[tupl
     edges = []
     for offset in range(SPAN_BYTES, size - SPAN_BYTES // 2, SPAN_BYTES):
         file.seek(offset)
-        window = file.read(16 << 10)
+        window = file.read(WINDOW_BYTES)
         for boundary in _BOUNDARY.finditer(window):
             if window.startswith(first_key[0].lstrip(), boundary.end()):
                 edges.append((start, offset + boundary.start() + 1))
@@ -73,21 +124,23 @@ def _span_edges(file: BinaryIO, size: int, start: int, head: bytes) -> list[tupl
     return [*edges, (start, size)]
 
 
-def _read_span(document: Document, want_shapes: bool, is_list: bool, span: tuple[int, int]) -> Records:
+def _read_span(
+    document: Document, want_shapes: bool, is_list: bool, span: tuple[int, int], scratch: _Scratch
+) -> Records:
     position, end = span
-    records = Records(want_shapes, limits.NESTING, min(end - position, SPAN_BYTES * 2) // SHORT_RECORD_BYTES)
+    records = Records(want_shapes, min(end - position, SPAN_BYTES * 2) // SHORT_RECORD_BYTES)
     closing = b"]" if is_list else b"]}"
     opening = b"" if position <= len(BOM) else b"["
     length, careful = BLOCK_BYTES, False
-    buffer = bytearray()
+    parser, buffer = scratch.parser, scratch.buffer
     with document.open() as file:
         while True:
             wanted = min(length, end - position)
             if len(buffer) < (needed := len(opening) + wanted + len(closing) + PADDING):
-                buffer = bytearray(needed + 256)
+                buffer = scratch.buffer = bytearray(needed + 256)
             buffer[: len(opening)] = opening
             file.seek(position)
-            filled = len(opening) + file.readinto(memoryview(buffer)[len(opening) :][:wanted])  # type: ignore[attr-defined]
+            filled = len(opening) + file.readinto(memoryview(buffer)[len(opening) :][:wanted])
             is_last = position + wanted >= end
             depth = len(closing) if careful else None
             cut = (filled, filled) if is_last else _last_boundary(buffer, len(opening), filled, depth)
@@ -95,9 +148,8 @@ def _read_span(document: Document, want_shapes: bool, is_list: bool, span: tuple
                 suffix = b"" if is_last and end == document.size else closing
                 buffer[cut[0] : cut[0] + len(suffix)] = suffix
                 block = _Block(document, buffer, cut[0] + len(suffix), position - len(opening), cut[0], is_last)
-                if records.feed(buffer, block.length, LISTS) or _feed_mended(records, block):
+                if records.feed(parser, buffer, block.length, LISTS) or _feed_mended(records, parser, block):
                     if is_last:
-                        records.finish()
                         return records
                     position += cut[1] - len(opening)
                     opening = b"[" if is_list else b"{%s:[" % json.dumps(records.top_keys[-1]).encode()
@@ -141,7 +193,7 @@ class _Block:
     is_last: bool
 
 
-def _feed_mended(records: Records, block: _Block) -> bool:
+def _feed_mended(records: Records, parser: Parser, block: _Block) -> bool:
     """Deal with a block that simdjson refused: False for a wrong cut, a located error for broken JSON.
 
     What remains is what Python writes and strict JSON forbids, such as NaN. That becomes null and is fed again.
@@ -165,7 +217,7 @@ def _feed_mended(records: Records, block: _Block) -> bool:
         if failure.msg == "Extra data":
             cause = "more follows the first JSON value; records on separate lines must be put in one list"
         raise InputError.of("malformed-file", f"{name} {line}: not valid JSON: {cause}.") from None
-    if not records.feed(mended + bytes(PADDING), len(mended), LISTS):
+    if not records.feed(parser, mended + bytes(PADDING), len(mended), LISTS):
         limits.require_within(math.inf, limits.NESTING, name, "levels of nesting")
     return True
 

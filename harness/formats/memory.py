@@ -73,7 +73,8 @@ def from_columns(
     box = as_boxes(boxes, "boxes")
     image, label = _keyed(images, "images", all_images), _keyed(classes, "classes", all_classes)
     given = {name: as_floats(values, name).reshape(-1) for name, values in numbers.items() if values is not None}
-    for name, column in {"images": image[1], "classes": label[1], **given}.items():
+    columns: dict[str, Array] = {"images": image[1], "classes": label[1], **given}
+    for name, column in columns.items():
         if len(column) != len(box):
             raise malformed(name, f"{len(column):,} values for {len(box):,} boxes")
     are_names = any(isinstance(value, str) for value in label[0])
@@ -103,6 +104,6 @@ def from_frame(frame: "pd.DataFrame", reading: Reading) -> Table:
     source = Source(FRAME, "frame", reading.box or stated or header.layout, unit="row")
     table = assemble(keys, numbers, box, source, reading)
     sizes, known = table.images.sizes.copy(), frame.attrs.get("empty_image_sizes", {})
-    for row in np.flatnonzero(np.isnan(sizes[:, 0])) if known else ():
+    for row in np.flatnonzero(np.isnan(sizes[:, 0])).tolist() if known else ():
         sizes[row] = known.get(table.images.names[row], np.nan)
     return replace(table, images=replace(table.images, sizes=sizes))

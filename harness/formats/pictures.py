@@ -71,7 +71,9 @@ def usual_picture_folders(dataset: Path, split: str | None) -> list[Path]:
 def with_sizes(images: Images, folders: Sequence[Path]) -> Images:
     """Sizes that the annotations lack, from the pictures."""
     images = locate_pictures(images, folders)
-    unknown = [row for row in np.flatnonzero(np.isnan(images.sizes[:, 0])) if images.pictures and images.pictures[row]]
+    unknown = [
+        row for row in np.flatnonzero(np.isnan(images.sizes[:, 0])).tolist() if images.pictures and images.pictures[row]
+    ]
     if not (unknown and images.pictures):
         return images
     sizes = images.sizes.copy()

@@ -105,9 +105,9 @@ def _meanings(
         return [_stated(rows, source, "pose", reading, hints)], True
     if shortest == longest == 5:
         return _score_places(rows, source, numbered)
-    if shortest >= 5 and longest == 6 and _are_whole(ids := rows.last()[rows.length == 6]):
-        if ids.max() > 1 or reading.role == "predictions":
-            return [_stated(rows, source, "tracked", reading, hints)], True
+    has_ids = shortest >= 5 and longest == 6 and _are_whole(ids := rows.last()[rows.length == 6])
+    if has_ids and (ids.max() > 1 or reading.role == "predictions"):
+        return [_stated(rows, source, "tracked", reading, hints)], True
     if not numbered or longest == 5:
         raise _uneven(rows, source, rows.length != np.bincount(rows.length).argmax(), reading)
     polygons = _stated(rows, source, "polygon", reading, hints)
@@ -176,7 +176,7 @@ def _score_places(rows: Rows, source: Source, numbered: bool) -> tuple[list[_Mea
 def _inside_image(box: Floats) -> Array:
     corner, size = box[:, :2], box[:, 2:]
     with np.errstate(invalid="ignore"):
-        return ((corner >= -SLACK) & (size >= 0) & (corner + size <= 1 + SLACK)).all(axis=1)  # type: ignore[no-any-return]
+        return np.all((corner >= -SLACK) & (size >= 0) & (corner + size <= 1 + SLACK), axis=1)
 
 
 def _polygon_boxes(rows: Rows, scored: bool, source: Source) -> Floats:
@@ -211,7 +211,7 @@ def _share_in_box(rows: Rows, extra: int, step: int) -> Floats:
     with np.errstate(invalid="ignore"):
         inside = (np.abs(points - sample[:, None, :2]) <= sample[:, None, 2:4] * 0.6).all(axis=2)
     inside |= (points == 0).all(axis=2)  # an unlabelled point
-    return inside.mean(axis=1) * _inside_image(to_xywh(sample[:, :4], "cxcywh"))  # type: ignore[no-any-return]
+    return inside.mean(axis=1) * _inside_image(to_xywh(sample[:, :4], "cxcywh"))
 
 
 def _has_third_values(rows: Rows, extra: int) -> bool:

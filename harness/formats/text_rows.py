@@ -7,10 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from harness import limits
+from harness.codes import DIFFICULT
 from harness.formats import files
 from harness.formats._text import split_rows
 from harness.formats.build import merge_codes
-from harness.table import DIFFICULT, Array, Floats, Ints, Ragged, Source
+from harness.table import Array, Floats, Ints, Ragged, Source
 from harness.threads import parallel_map, spans
 
 ANY_COUNT = 1 << 30

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from lxml import etree
 
+from harness.codes import DIFFICULT
 from harness.findings import InputError, counted, listed, quoted
 from harness.formats import files
 from harness.formats.build import classes_of_labels, factorize, known_sizes, malformed, voc_pixels_for
@@ -13,7 +14,7 @@ from harness.formats.files import Folder, choose_split, scan
 from harness.formats.xml_files import new_parser, parse_xml
 from harness.layouts import is_normalized, to_xywh
 from harness.options import Reading
-from harness.table import DIFFICULT, Floats, Images, Source, Table, without_picture_suffix
+from harness.table import Floats, Images, Source, Table, without_picture_suffix
 from harness.threads import spans
 
 CORNERS = {"xmin": 0, "ymin": 1, "xmax": 2, "ymax": 3}

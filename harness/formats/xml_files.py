@@ -9,7 +9,7 @@ PARSER_OPTIONS = {"resolve_entities": False, "no_network": True, "remove_comment
 
 
 def new_parser() -> etree.XMLParser:
-    return etree.XMLParser(remove_blank_text=True, collect_ids=False, **PARSER_OPTIONS)  # type: ignore[call-overload,no-any-return]
+    return etree.XMLParser(remove_blank_text=True, collect_ids=False, **PARSER_OPTIONS)  # type: ignore[call-overload]
 
 
 def parse_xml(data: bytes, path: str, parser: etree.XMLParser, encoding: str | None) -> etree._Element:

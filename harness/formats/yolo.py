@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from harness.codes import PICTURE_SUFFIXES
 from harness.findings import InputError, counted, listed, note, warning
 from harness.formats import files, text
 from harness.formats.class_lists import YAML_SUFFIXES, classes_in, read_class_list, read_yaml, with_class_list
@@ -16,7 +17,7 @@ from harness.formats.files import Folder, choose_split, scan
 from harness.formats.pictures import picture_sizes
 from harness.formats.text import RowHints
 from harness.options import Reading
-from harness.table import PICTURE_SUFFIXES, Classes, Images, Table, without_picture_suffix
+from harness.table import Classes, Images, Table, without_picture_suffix
 
 CLASS_LISTS = ("classes.txt", "obj.names", "_darknet.labels", "classes.names", "predefined_classes.txt")
 NOT_LABELS = re.compile(

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from harness import limits
+from harness.codes import COMPRESSED, NO_MASK, POLYGONS, RUNS
 from harness.findings import InputError
 from harness.geometry._shapes import mask_ious, measure_masks
 from harness.geometry.pairs import Pairs
-from harness.table import COMPRESSED, NO_MASK, POLYGONS, RUNS, Array, Bools, Floats, Ints, Masks, Ragged, Table
+from harness.table import Array, Bools, Floats, Ints, Masks, Ragged, Table
 from harness.threads import parallel_map, spans
 
 ROWS_PER_TASK = 32_768

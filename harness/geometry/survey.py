@@ -45,7 +45,13 @@ def _repeats(table: Table, hashes: Array) -> Array:
     sieve[shared & np.uint32(len(sieve) - 1)] = 1
     suspects = ordered.view(np.int32)
     suspects = suspects[: rows_with_hashes(hashes, sieve, suspects)]
-    columns = [table.image, table.label, table.flags, *table.box.T, *([] if table.score is None else [table.score])]
+    columns: list[Array] = [
+        table.image,
+        table.label,
+        table.flags,
+        *table.box.T,
+        *([] if table.score is None else [table.score]),
+    ]
     values = np.array([column[suspects] for column in columns], np.float64)
     order = np.lexsort(values)
     return np.sort(suspects[order[1:][(values[:, order[1:]] == values[:, order[:-1]]).all(axis=0)]])

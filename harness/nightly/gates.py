@@ -22,7 +22,7 @@ def _points(value: float) -> str:
 def gate_checks(gate: Gate, board: Board, entry: Entry, baseline: Baseline | None) -> Iterator[Check]:
     """A limit applies wherever the protocol has its metric. Drops need a baseline."""
     score = entry.score
-    tests = [
+    tests: list[tuple[str, dict[str, float], Any, Any]] = [
         ("min", gate.min, score.metrics, _floor),
         ("class_min", gate.class_min, score.per_class, _class_floor),
         ("max_drop_points", gate.max_drop if baseline else {}, score.metrics, _drop),
@@ -35,7 +35,7 @@ def gate_checks(gate: Gate, board: Board, entry: Entry, baseline: Baseline | Non
             else:
                 passed, message = test(_Comparison(gate, board, entry, baseline, metric), limits[metric])
             values = {"metric": metric, "value": score.metrics.get(metric), "limit": limits[metric]}
-            values["baseline"] = baseline and baseline.score.metrics.get(metric)
+            values["baseline"] = baseline.score.metrics.get(metric) if baseline else None
             yield Check("gate", board.dataset, board.protocol, entry.name, f"{name} {metric}", passed, message, values)
 
 

@@ -1,4 +1,4 @@
-"""The history store: one SQLite file with every run's scores and each model's baseline. docs/nightly.md has its format."""
+"""One SQLite file with every run's scores and each model's baseline. docs/nightly.md has its format."""
 
 import json
 import sqlite3
@@ -157,7 +157,8 @@ class History:
     def trend(self, board: Board, entry: Entry, most: int = TREND_RUNS) -> list[tuple[str, float]]:
         """The time and AP of the model's latest runs with the board's signature, oldest first."""
         query = """SELECT time, ap FROM scores JOIN runs ON runs.id = run
-            WHERE dataset = ? AND protocol = ? AND model = ? AND signature = ? AND ap IS NOT NULL ORDER BY run DESC LIMIT ?"""
+            WHERE dataset = ? AND protocol = ? AND model = ? AND signature = ? AND ap IS NOT NULL
+            ORDER BY run DESC LIMIT ?"""
         return self.database.execute(
             query, (*_key(board, entry), board.terms and board.terms.signature, most)
         ).fetchall()[::-1]
@@ -167,8 +168,9 @@ class History:
         if self.is_empty:
             return
         rows = self.database.execute(
-            """SELECT s.run, time, label, s.dataset, protocol_label AS protocol, s.model, rank, b.run IS s.run AS baseline,
-                metrics, signature, truth_digest, predictions_digest, version, iif(?, d.content, NULL) AS per_class
+            """SELECT s.run, time, label, s.dataset, protocol_label AS protocol, s.model, rank,
+                b.run IS s.run AS baseline, metrics, signature, truth_digest, predictions_digest, version,
+                iif(?, d.content, NULL) AS per_class
             FROM scores s JOIN runs ON runs.id = s.run JOIN documents d ON d.id = per_class
                 LEFT JOIN baselines b ON (b.dataset, b.model, b.protocol) = (s.dataset, s.model, s.protocol)
             WHERE s.run IN (SELECT id FROM runs ORDER BY id DESC LIMIT ?) ORDER BY s.run, s.rowid""",

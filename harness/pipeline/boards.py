@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from statistics import fmean
 
 from harness.findings import warning
 from harness.results import Board, Columns, Entry
@@ -83,7 +82,7 @@ def _summary(boards: list[Board]) -> Columns:
         if entry.ap is not None and entry.rank:
             results[entry.name].append((entry.ap, entry.rank))
     means = {
-        name: [fmean(column) for column in zip(*rows, strict=True)]
+        name: [sum(column) / datasets for column in zip(*rows, strict=True)]
         for name, rows in results.items()
         if len(rows) == datasets
     }

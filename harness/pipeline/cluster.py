@@ -30,7 +30,7 @@ def _on_worker(version: str, token: str, dataset: Dataset, task: Task) -> list[S
         )
         return [Score((problem,))] * len(dataset.protocols)
     with _truths_lock:
-        prepared = _truths[token] = _truths.pop(token, None) or Prepared(dataset)
+        prepared = _truths[token] = _truths.pop(token) if token in _truths else Prepared(dataset)
         for old in list(_truths)[:-KEPT_TRUTHS]:
             del _truths[old]
     return score_model(prepared, task)
@@ -63,7 +63,7 @@ def on_cluster(address: str) -> Iterator[tuple[Scorer, int]]:
         try:
             scores = client.submit(
                 _on_worker, VERSION, f"{job}-{id(dataset)}", sent, _absolute(task, model=model), pure=False
-            ).result()  # type: ignore[no-untyped-call]
+            ).result()
         except Exception as failure:  # Dask has already tried other workers
             problem = error(
                 "cluster-failed",

@@ -6,11 +6,11 @@ from functools import partial
 
 import numpy as np
 
-from harness import formats
 from harness.alignment.truth import Truth, prepare_truth
 from harness.digests import digest_of
 from harness.evaluation.objects import Objects, prepare_objects
 from harness.findings import Finding, InputError, warning
+from harness.formats import sources
 from harness.plan import Dataset
 from harness.protocols import Protocol
 from harness.results import Terms
@@ -23,7 +23,7 @@ class Prepared:
         self.protocols = dataset.protocols
         self.shapes = with_shapes or any(protocol.overlap != "box" for protocol in dataset.protocols)
         reading = replace(dataset.reading, shapes=self.shapes)
-        self.truth = truth = Once(lambda: prepare_truth(formats.load(dataset.source, reading), reading))
+        self.truth = truth = Once(lambda: prepare_truth(sources.load(dataset.source, reading), reading))
         self.objects = {protocol: Once(partial(_objects, truth, protocol)) for protocol in dataset.protocols}
         self.pictures = Once(partial(_pictures, truth))
 

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 
-from harness import formats
 from harness.alignment.predictions import align
 from harness.analysis.counts import Sweep, count_at
 from harness.analysis.insight import Insight
@@ -13,6 +12,7 @@ from harness.evaluation.matching import Outcomes, match
 from harness.evaluation.objects import images_with_predictions, prepare_objects
 from harness.evaluation.summary import Summary, summarize
 from harness.findings import Finding, InputError, counted, note, warning
+from harness.formats import sources
 from harness.options import Analysis, Outputs, protocol_label
 from harness.pipeline.prepared import Prepared
 from harness.plan import Model
@@ -37,7 +37,7 @@ class Task:
 def aligned(prepared: Prepared, model: Model) -> Table:
     """The two sides are read side by side. A fault of the ground truth is raised first."""
     reading = replace(model.reading, shapes=prepared.shapes)
-    truth, table = both(prepared.truth, lambda: formats.load(model.source, reading))
+    truth, table = both(prepared.truth, lambda: sources.load(model.source, reading))
     return align(table, truth, reading)
 
 

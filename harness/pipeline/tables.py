@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from harness import formats
 from harness.alignment.completion import completed
 from harness.alignment.predictions import align
 from harness.alignment.row_checks import wild_numbers
@@ -13,6 +12,7 @@ from harness.alignment.truth import prepare_truth, with_class_names, with_images
 from harness.alignment.truth_checks import check_layout
 from harness.atomic import write_files, writing
 from harness.findings import Finding, InputError, raise_errors
+from harness.formats import sources
 from harness.geometry.survey import survey
 from harness.options import Reading, Settings, own_reading, prediction_reading, truth_reading
 from harness.table import Table
@@ -20,7 +20,7 @@ from harness.table import Table
 
 def load_table(source: Any, reading: Reading) -> Table:
     """Ground truth or predictions, in pixels where the sizes can be found. The checks come when it is scored."""
-    table = formats.load(source, reading)
+    table = sources.load(source, reading)
     if reading.hierarchy or reading.image_labels:
         from harness.formats.open_images import with_side_files
 
@@ -47,7 +47,7 @@ def convert(
     if truth:
         true, reading = truth_reading(settings), prediction_reading(settings)
         table = replace(
-            align(formats.read(source, reading), prepare_truth(formats.read(truth, true), true), reading),
+            align(sources.read(source, reading), prepare_truth(sources.read(truth, true), true), reading),
             image_labels=None,
         )
     else:

@@ -86,7 +86,7 @@ def _lines(entries: Sequence[Entry], x: str, y: str, points_of: Callable[[Entry]
 
 def _curve(entries: Sequence[Entry], column: str, x: str, y: str) -> Axes | None:
     def points(entry: Entry) -> Any:
-        values = next(iter(entry.score.tables["curves"][column]), [])
+        values: list[float] = next(iter(entry.score.tables["curves"][column]), [])
         return np.linspace(0, 100 if column == "precision" else 1, len(values)), values
 
     if axes := _lines(entries, x, y, points):

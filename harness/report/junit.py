@@ -43,4 +43,4 @@ def junit_xml(run: Run) -> bytes:
         element.set("tests", str(len(suite)))
         element.attrib |= {f"{kind}s": str(len(suite.findall(f"*/{kind}"))) for kind in ("failure", "error")}
     ElementTree.indent(root)
-    return ElementTree.tostring(root, "utf-8", xml_declaration=True)  # type: ignore[no-any-return]
+    return ElementTree.tostring(root, "utf-8", xml_declaration=True)

@@ -41,7 +41,9 @@ def confusion(score: Score) -> Matrix:
     table, cells = score.per_class, score.tables["confusion"]
     weight = np.add(table["objects"], table["FP"])
     shown = np.sort(np.argsort(-weight, kind="stable")[: min(CONFUSION_CLASSES, np.count_nonzero(weight))])
-    names = [table["class"][row] for row in shown] + [OTHERS] * (len(shown) < np.count_nonzero(weight)) + [BACKGROUND]
+    names = (
+        [table["class"][row] for row in shown] + [OTHERS] * int(len(shown) < np.count_nonzero(weight)) + [BACKGROUND]
+    )
     place = np.full(len(weight) + 1, len(shown))
     place[shown], place[-1] = np.arange(len(shown)), len(names) - 1
     counts = np.zeros((len(names), len(names)), np.int64)

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from harness.atomic import Content
+from harness.codes import IGNORE, NO_MASK
 from harness.findings import Finding, counted, warning
 from harness.options import Reading
-from harness.table import IGNORE, NO_MASK, Table
+from harness.table import Table
 from harness.writers import coco, csv_file, voc, yolo
 
 

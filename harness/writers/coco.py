@@ -7,8 +7,9 @@ import numpy as np
 import orjson
 
 from harness.atomic import Content
+from harness.codes import COMPRESSED, IGNORE, NO_KEYPOINTS, NO_MASK, POLYGONS, UNBOXED
 from harness.options import Reading
-from harness.table import COMPRESSED, IGNORE, NO_KEYPOINTS, NO_MASK, POLYGONS, UNBOXED, Id, Ints, Masks, Table
+from harness.table import Id, Ints, Masks, Table
 from harness.threads import spans
 from harness.writers.common import category_ids, require_sizes
 
@@ -93,14 +94,14 @@ def _annotations(table: Table, image_ids: list[Id], class_ids: list[Id], first_i
             "iscrowd": table.crowd.astype(int).tolist(),
         }
     records = [dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True)]
-    for row in np.flatnonzero(table.flagged(IGNORE)):
+    for row in np.flatnonzero(table.flagged(IGNORE)).tolist():
         records[row]["ignore"] = 1
     for row in np.flatnonzero(table.flagged(UNBOXED)) if not first_id else ():
         del records[row]["bbox"]  # its presence decides which area pycocotools uses
     for row in np.flatnonzero(table.masks.kind != NO_MASK) if table.masks else ():
         records[row]["segmentation"] = _segmentation(table.masks, row)  # type: ignore[arg-type]
     if points := table.keypoints:
-        for row in np.flatnonzero(points.ends > points.starts):
+        for row in np.flatnonzero(points.ends > points.starts).tolist():
             records[row]["keypoints"] = points[row].tolist()
             if first_id:
                 records[row]["num_keypoints"] = (
