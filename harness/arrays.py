@@ -7,7 +7,9 @@ from harness.table import Array, Bools, Ints
 
 
 def taken(values: Array, rows: Ints) -> Array:
-    """`values[rows]`, for uint8, int32 and float64."""
+    """`values[rows]`, for bool, uint8, int32 and float64."""
+    if values.dtype == bool:
+        return taken(values.view(np.uint8), rows).view(bool)
     result = np.empty(len(rows), values.dtype)
     gather(values, rows, result)
     return result

@@ -4,7 +4,7 @@ import glob
 import os
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from typing import Any
 from harness import options, values
 from harness.findings import InputError, listed, quoted, suggestion
 from harness.formats.files import read_text
+from harness.frozen import frozen
 from harness.options import Analysis, Option, Outputs, parse_options, prediction_reading, record_of, truth_reading
 from harness.plan import Dataset, Expectation, Gate, Model, Plan, checked_info, protocols_for
 from harness.results import COUNTS, Figure
@@ -20,7 +21,7 @@ GATE_RESAMPLES = 500
 Section = dict[str, Any]
 
 
-@dataclass(frozen=True)
+@frozen
 class _Place:
     """A table of the config, for messages and for relative paths."""
 

@@ -4,7 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from harness.table import Floats, Table
+from harness._arrays import scale_boxes
+from harness.arrays import occurring
+from harness.table import Floats, Ints, Table
 
 NORMALIZED = "-normalized"
 
@@ -43,14 +45,21 @@ def from_xywh(box: Floats, layout: str, voc_pixels: str | None = None) -> Floats
     return numbers[:, [1, 0, 3, 2]] if shape == "yxyx" else numbers
 
 
-def to_pixels(fractions: Floats, sizes: Floats) -> Floats:
+def to_pixels(fractions: Floats, sizes: Floats, image: Ints) -> Floats:
     """Rounded to a billionth of a pixel, so that a box 32 pixels wide is 32 again and not 31.999999999999996."""
-    pixels = fractions * np.tile(sizes, 2)
-    return np.round(pixels, 9, out=pixels)
+    pixels = np.empty(fractions.shape)
+    scale_boxes(fractions, sizes, image, pixels)
+    return pixels
 
 
-def to_fractions(pixels: Floats, sizes: Floats) -> Floats:
-    return pixels / np.tile(sizes, 2)
+def to_fractions(pixels: Floats, sizes: Floats, image: Ints) -> Floats:
+    return pixels / np.tile(sizes, 2)[image]
+
+
+def unsized_images(table: Table) -> list[str]:
+    """The images that have a box and no size, which stand in the way of going between pixels and fractions."""
+    rows = np.flatnonzero(np.isnan(table.images.sizes[:, 0]) & occurring(table.image, len(table.images)))
+    return [table.images.names[row] for row in rows.tolist()]
 
 
 def reread(table: Table, layout: str, voc_pixels: str | None) -> Table:
@@ -60,7 +69,7 @@ def reread(table: Table, layout: str, voc_pixels: str | None) -> Table:
         return table
     box = table.box
     if is_normalized(source.box) and not table.normalized:
-        box = to_fractions(box, table.images.sizes[table.image])
+        box = to_fractions(box, table.images.sizes, table.image)
     voc_pixels = voc_pixels if layout in ("xyxy", "yxyx") else None
     return replace(
         table,

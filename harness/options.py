@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from harness import limits, values
 from harness.findings import InputError, quoted, suggestion
+from harness.frozen import frozen
 from harness.protocols import PROTOCOLS, RECALL_GRIDS, Protocol
 from harness.values import choice, or_none, whole
 
@@ -169,7 +170,7 @@ class Analysis:
     resampled_by_class: tuple[str, ...] = ()  # the metrics whose resamples a gate needs for every class
 
 
-@dataclass(frozen=True)
+@frozen
 class Outputs:
     """What to write beside the four standard files."""
 

@@ -4,12 +4,13 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
 
 from harness.findings import InputError, quoted
+from harness.frozen import frozen
 from harness.options import (
     Analysis,
     Outputs,
@@ -49,7 +50,7 @@ GENERIC_NAMES = frozenset(
 )
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Model:
     name: str
     source: Any  # a path, or predictions in memory
@@ -57,7 +58,7 @@ class Model:
     info: Info = field(default_factory=dict)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Dataset:
     name: str
     source: Any
@@ -66,7 +67,7 @@ class Dataset:
     models: tuple[Model, ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class Expectation:
     model: str
     metric: str
@@ -76,7 +77,7 @@ class Expectation:
     source: str | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Gate:
     """Limits by metric, as fractions."""
 
@@ -87,7 +88,7 @@ class Gate:
     significant: bool = False
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Plan:
     datasets: tuple[Dataset, ...]
     analysis: Analysis = field(default_factory=Analysis)

@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from decimal import Decimal
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from harness.findings import Finding, has_error
+from harness.frozen import frozen
 from harness.options import protocol_label
 from harness.protocols import Protocol
+
+if TYPE_CHECKING:
+    from decimal import Decimal
 
 Metrics = dict[str, float | None]
 Columns = dict[str, list[Any]]
@@ -17,7 +20,7 @@ Info = dict[str, str | float]
 COUNTS = ("TP", "FP", "FN", "objects")  # whole numbers; other figures but `confidence` are fractions
 
 
-@dataclass(frozen=True)
+@frozen
 class Terms:
     """What a score was measured on and by. Only scores with equal signatures are comparable."""
 
@@ -27,7 +30,7 @@ class Terms:
     objects: int
 
 
-@dataclass(frozen=True)
+@frozen
 class Score:
     """One model under one protocol. A model that could not be scored has findings and nothing else."""
 
@@ -54,7 +57,7 @@ class Score:
         )
 
 
-@dataclass(frozen=True)
+@frozen
 class Uncertainty:
     """95% intervals from the paired bootstrap."""
 
@@ -64,7 +67,7 @@ class Uncertainty:
     tied_with_leader: bool  # the gap is not significant, allowing for the number of comparisons
 
 
-@dataclass(frozen=True)
+@frozen
 class Entry:
     """A model's row on a board."""
 
@@ -81,7 +84,7 @@ class Entry:
         return self.score.metrics.get("AP")
 
 
-@dataclass(frozen=True)
+@frozen
 class Board:
     dataset: str
     rules: Protocol
@@ -99,11 +102,11 @@ class Board:
         return protocol_label(self.rules)
 
 
-@dataclass(frozen=True)
+@frozen
 class Figure:
     """A number as it was printed: in points, or as a fraction if it is 1 or less."""
 
-    printed: Decimal
+    printed: "Decimal"
     stated_tolerance: float | None = None  # in the unit of the number
 
     @property
@@ -146,7 +149,7 @@ class Check:
     values: dict[str, Any] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
+@frozen
 class Run:
     boards: tuple[Board, ...] = ()
     checks: tuple[Check, ...] = ()

@@ -6,7 +6,7 @@ Boxes are float64 `x, y, width, height` in continuous pixels from 0, or in fract
 
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from harness.codes import CROWD, DIFFICULT, PICTURE_SUFFIXES
 from harness.findings import EXAMPLES, Finding, listed
+from harness.frozen import frozen
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -33,12 +34,12 @@ def clean_name(name: object) -> str:
 
 def without_picture_suffix(name: str) -> str:
     """The path of an image with forward slashes and no extension. Other dots belong to the name."""
-    name = unicodedata.normalize("NFC", name).strip().replace("\\", "/")
+    name = (name if name.isascii() else unicodedata.normalize("NFC", name)).strip().replace("\\", "/")
     base, dot, suffix = name.rpartition(".")
     return base if dot and suffix.lower() in PICTURE_SUFFIXES else name
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Images:
     names: Sequence[str]  # as written, maybe with folders and an extension; the ids as text unless `named`
     sizes: Floats  # width and height, NaN where unknown
@@ -75,7 +76,7 @@ class Images:
         )
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Classes:
     names: Sequence[str]  # the numbers as text unless `named`
     named: bool = True
@@ -91,7 +92,7 @@ class Classes:
         return len(self.names)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Ragged:
     """A list of arrays that share one buffer."""
 
@@ -111,7 +112,7 @@ class Ragged:
         return Ragged(self.values, self.starts[rows], self.ends[rows])
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Masks:
     """COCO segmentations as written; they are rasterised only when a protocol needs them."""
 
@@ -129,7 +130,7 @@ class Masks:
         return [numbers[start + 1 : end] for start, end in zip([-1, *ends], ends, strict=False)]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class ImageLabels:
     """What labellers verified about whole images, each as rows of (image, class)."""
 
@@ -138,7 +139,7 @@ class ImageLabels:
     not_exhaustive: Ints
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Source:
     """Where a table came from and how it was read."""
 
@@ -170,7 +171,7 @@ class Source:
         return {name: value for name, value in facts.items() if value is not None}
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen
 class Table:
     """Immutable columns with a row per box, beside the lists of images and classes that the rows point into."""
 

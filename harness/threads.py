@@ -123,8 +123,7 @@ def in_background(steps: Sequence["Once[Any]"]) -> None:
 
     def work() -> None:
         while remaining:
-            with suppress(Exception):
-                remaining.pop()()
+            remaining.pop().start()
         budget.add(1)
 
     if steps and budget.take():
@@ -144,10 +143,21 @@ class Once(Generic[Value]):
         self._lock = threading.Lock()
         self._outcome: list[Value] | Exception = []
 
+    def start(self) -> None:
+        """Compute the value here and now, unless another thread is at it."""
+        if self._lock.acquire(blocking=False):
+            self._settle()
+
     def __call__(self) -> Value:
         if not self._lock.acquire(blocking=False):
             with _budget.get().lent():
                 self._lock.acquire()
+        self._settle()
+        if isinstance(self._outcome, Exception):
+            raise self._outcome
+        return self._outcome[0]
+
+    def _settle(self) -> None:
         try:
             if not self._outcome:
                 self._outcome = [self._compute()]
@@ -155,6 +165,3 @@ class Once(Generic[Value]):
             self._outcome = failure
         finally:
             self._lock.release()
-        if isinstance(self._outcome, Exception):
-            raise self._outcome
-        return self._outcome[0]

@@ -1,7 +1,6 @@
 """Whether another reading of the boxes fits the ground truth so much better that this one must be a mistake."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from harness.alignment.row_checks import FRACTION_LAYOUTS, PIXEL_LAYOUTS, inside
 from harness.alignment.truth import Truth
 from harness.codes import UNBOXED
 from harness.findings import Finding, error, warning
+from harness.frozen import frozen
 from harness.layouts import from_xywh, is_normalized, to_xywh
 from harness.options import Reading
 from harness.table import Array, Floats, Table
@@ -19,7 +19,7 @@ NETWORK_SIDES = (224, 256, 300, 320, 384, 416, 448, 512, 608, 640, 768, 800, 896
 RESCALE = "Scale the boxes back to the original images when saving them."
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class _Other:
     """Another reading of the sample."""
 

@@ -3,7 +3,6 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,12 +10,13 @@ from harness.alignment.evidence import Fit, gains, is_better
 from harness.alignment.numberings import UNKNOWN, Numbering
 from harness.alignment.truth import Truth
 from harness.findings import Finding, error, listed, quoted, warning
+from harness.frozen import frozen
 from harness.table import Bools, Ints, Table
 
 BEYOND_CHANCE = math.log(10_000)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Votes:
     """The confident boxes, each of which votes for the numberings that give it its object's class."""
 

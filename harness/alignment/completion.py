@@ -8,7 +8,7 @@ import numpy as np
 
 from harness.codes import NO_MASK, UNBOXED
 from harness.findings import InputError
-from harness.layouts import to_pixels
+from harness.layouts import to_pixels, unsized_images
 from harness.options import Reading
 from harness.table import Table
 
@@ -34,9 +34,14 @@ def with_picture_sizes(table: Table, reading: Reading) -> Table:
 
 def in_pixels(table: Table) -> Table:
     """Fractions stay fractions unless every image with a box has a size."""
-    if not table.normalized or np.isnan(sizes := table.images.sizes.take(table.image, axis=0)).any():
+    if not table.normalized or len(unsized_images(table)):
         return table
-    return replace(table, box=to_pixels(table.box, sizes), normalized=False, rivals=tuple(map(in_pixels, table.rivals)))
+    return replace(
+        table,
+        box=to_pixels(table.box, table.images.sizes, table.image),
+        normalized=False,
+        rivals=tuple(map(in_pixels, table.rivals)),
+    )
 
 
 def with_boxes(table: Table) -> Table:

@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from harness.alignment.row_checks import evenly
 from harness.alignment.truth import Truth
 from harness.arrays import distinct
+from harness.frozen import frozen
 from harness.geometry.pairs import Pairs, find_pairs
 from harness.table import Array, Bools, Floats, Ints, Table
 
@@ -25,10 +25,14 @@ def confident_rows(table: Table) -> Array:
     # Rows often come in blocks sorted by score, which even steps could fall in time with.
     pool = np.arange(len(table)) if len(table) <= POOL else distinct(np.arange(POOL) * 2_654_435_761 % len(table))
     count = min(max(len(pool) // 5, 30), MOST_BOXES)
-    return np.sort(pool[np.argsort(-table.score[pool], kind="stable")[:count]])
+    scores = table.score[pool]
+    if len(pool) > count:
+        is_high = ~(scores < np.partition(scores, -count)[-count])
+        pool, scores = pool[is_high], scores[is_high]
+    return np.sort(pool[np.argsort(-scores, kind="stable")[:count]])
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Fit:
     pairs: Pairs  # across classes
     iou: Floats  # each box's best, or 0 if it overlaps no object

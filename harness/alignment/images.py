@@ -1,7 +1,7 @@
 """Which image of the ground truth each predicted image is."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from weakref import WeakKeyDictionary
 
@@ -12,6 +12,7 @@ from harness.alignment.row_checks import evenly
 from harness.arrays import taken
 from harness.findings import Finding, counted, error, listed, note, quoted
 from harness.formats.build import as_id
+from harness.frozen import frozen
 from harness.options import Reading
 from harness.table import Array, Bools, Floats, Images, Ints, Table
 
@@ -30,7 +31,7 @@ def _number(stem: str) -> str:
     return (stem.lstrip("0") or "0") if stem.isdigit() else stem
 
 
-@dataclass(frozen=True)
+@frozen
 class _Names:
     """The ground truth's images by each spelling that predictions use. The rarer ones are built on first need."""
 

@@ -1,12 +1,12 @@
 """The ways that a predicted class can stand for a class of the ground truth."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from harness.formats.build import as_id, class_number
+from harness.frozen import frozen
 from harness.table import Bools, Classes, Ints
 
 UNKNOWN, DROPPED = -1, -2
@@ -14,7 +14,7 @@ PARENT = "(parent category)"
 COCO_IDS = [key for key in range(1, 91) if key not in (12, 26, 29, 30, 45, 66, 68, 69, 71, 83)]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Numbering:
     rows: Ints  # the true class of each predicted one
     names: Sequence[str | None]  # for those the ground truth lacks; None where a number is outside its list
@@ -26,7 +26,7 @@ class Numbering:
         return all(self.names[row] is not None for row in np.flatnonzero(used & (self.rows == UNKNOWN)).tolist())
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Target:
     """The ground truth's classes, and the list that positions point into if it is not theirs."""
 

@@ -17,9 +17,9 @@ from harness.alignment.truth_checks import SWAPPED
 from harness.arrays import distinct, occurring
 from harness.findings import Finding, InputError, counted, error, has_error, listed, note, raise_errors
 from harness.geometry.survey import survey
-from harness.layouts import to_fractions, to_pixels
+from harness.layouts import to_fractions, to_pixels, unsized_images
 from harness.options import Reading
-from harness.table import Array, Floats, Ints, Table
+from harness.table import Floats, Ints, Table
 
 
 def align(table: Table, truth: Truth, reading: Reading) -> Table:
@@ -65,18 +65,17 @@ def align(table: Table, truth: Truth, reading: Reading) -> Table:
 def _converted(table: Table, sizes: Floats, to_normalized: bool) -> Floats:
     if table.normalized == to_normalized:
         return table.box
-    return to_fractions(table.box, sizes) if to_normalized else to_pixels(table.box, sizes)
+    return (to_fractions if to_normalized else to_pixels)(table.box, sizes, table.image)
 
 
 def _overlaps(readings: tuple[Table, ...], rows: Ints, truth: Truth) -> list[Floats]:
     """For each reading, the IoUs of one sample of rows under a join of images."""
     chosen = distinct(np.concatenate([confident_rows(table) for table in readings]))
     true, overlaps = truth.table, []
+    sizes = true.images.sizes[np.maximum(rows, 0)]
+    sizes = np.where(np.isnan(sizes), readings[0].images.sizes, sizes)
     for sample in (table.take(chosen) for table in readings):
-        image: Array = rows[sample.image]
-        sizes = true.images.sizes[np.maximum(image, 0)]
-        sizes = np.where(np.isnan(sizes), sample.images.sizes[sample.image], sizes)
-        overlaps.append(measure_fit(truth, image, _converted(sample, sizes, true.normalized)).iou)
+        overlaps.append(measure_fit(truth, rows[sample.image], _converted(sample, sizes, true.normalized)).iou)
     return overlaps
 
 
@@ -99,13 +98,11 @@ def _in_units_of(truth: Truth, table: Table, pixel_rows: str | None, findings: l
     normalized = truth.table.normalized
     if table.normalized == normalized:
         return table
-    sizes = table.images.sizes.take(table.image, axis=0)
-    if len(unsized := distinct(table.image[np.isnan(sizes[:, 0])])):
-        names = listed([table.images.names[row] for row in unsized[:3]], len(unsized))
+    if unsized := unsized_images(table):
         sides = ("in pixels", "in fractions of the image")
         message = (
             f"{table.source.path} is {sides[table.normalized]} and the ground truth {sides[normalized]}, but the size "
-            f"of {counted(len(unsized), 'image')} is unknown: {names}. Pass --images DIR with the pictures."
+            f"of {counted(len(unsized), 'image')} is unknown: {listed(unsized)}. Pass --images DIR with the pictures."
         )
         if pixel_rows:
             findings.append(
@@ -115,7 +112,7 @@ def _in_units_of(truth: Truth, table: Table, pixel_rows: str | None, findings: l
                 )
             )
         raise InputError([*findings, error("missing-sizes", message, len(unsized))])
-    return replace(table, box=_converted(table, sizes, normalized), normalized=normalized)
+    return replace(table, box=_converted(table, table.images.sizes, normalized), normalized=normalized)
 
 
 def _checked_rows(table: Table, reading: Reading, findings: list[Finding]) -> Table:

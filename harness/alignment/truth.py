@@ -1,6 +1,6 @@
 """The ground truth, checked and put in the order that decides tied scores."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -9,12 +9,13 @@ from harness.alignment.completion import completed
 from harness.alignment.truth_checks import check_boxes, check_kind
 from harness.digests import boxes_digest, shapes_digest
 from harness.findings import raise_errors
+from harness.frozen import frozen
 from harness.geometry.pairs import ObjectIndex, index_table
 from harness.options import Reading
 from harness.table import Bools, ImageLabels, Ints, Table
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Truth:
     table: Table
     reading: Reading

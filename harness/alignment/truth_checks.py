@@ -96,7 +96,7 @@ def check_layout(table: Table, reading: Reading) -> Iterator[Finding]:
         return
     box, stray = sample.box, np.empty(0, np.intp)
     if is_normalized(source.box):
-        fractions = table.box if table.normalized else to_fractions(table.box, table.images.sizes[table.image])
+        fractions = table.box if table.normalized else to_fractions(table.box, table.images.sizes, table.image)
         box, stray = fractions[evenly(len(table), SAMPLE_ROWS)], row_checks.rows_in_pixels(fractions, source.box)
     numbers = from_xywh(box, source.box, source.voc_pixels)
 

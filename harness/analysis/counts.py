@@ -1,11 +1,12 @@
 """Precision, recall and F1 from raw outcomes at the focus threshold. A confidence keeps the scores at or above it."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from harness.arrays import taken
 from harness.evaluation.matching import FALSE, HIT, Outcomes
+from harness.frozen import frozen
 from harness.results import Metrics, defined
 from harness.table import Array, Floats
 
@@ -16,7 +17,7 @@ def ratios(hits: Array, false: Array, objects: Array) -> dict[str, Array]:
         return {"precision": hits / (hits + false), "recall": hits / objects, "F1": f1}
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Sweep:
     """Pooled counts at each score that a hit has, falling. Between two of these only false positives are added."""
 
@@ -25,11 +26,12 @@ class Sweep:
     @cached_property
     def steps(self) -> tuple[Floats, Array, Array]:
         """The confidences, and the hits and false positives at each."""
-        status, scores = self.outcomes.status, self.outcomes.ranked_scores
-        confidence, ties = np.unique(scores[status == HIT], return_counts=True)
-        false = scores[status == FALSE]
-        false.sort()
-        return confidence[::-1], np.cumsum(ties[::-1]), (len(false) - np.searchsorted(false, confidence))[::-1]
+        status, detections = self.outcomes.status, self.outcomes.detections
+        scores, others = taken(detections.score, detections.ranking.rows), np.flatnonzero(status != FALSE)
+        confidence, ties = np.unique(scores[others[status[others] == HIT]], return_counts=True)
+        scores[others] = -np.inf
+        scores.sort()
+        return confidence[::-1], np.cumsum(ties[::-1]), (len(scores) - np.searchsorted(scores, confidence))[::-1]
 
     @cached_property
     def ratios(self) -> dict[str, Array]:
@@ -54,7 +56,8 @@ class Sweep:
 
 def confident(outcomes: Outcomes, confidence: float | None) -> Array:
     """The places in the ranking of the detections that a confidence keeps. None keeps all."""
-    return np.flatnonzero(outcomes.ranked_scores >= (-np.inf if confidence is None else confidence))
+    is_kept = outcomes.detections.score >= (-np.inf if confidence is None else confidence)
+    return np.flatnonzero(taken(is_kept, outcomes.detections.ranking.rows))
 
 
 def count_at(outcomes: Outcomes, confidence: float | None) -> tuple[Metrics, dict[str, Array]]:

@@ -1,13 +1,12 @@
 """TIDE's six error types, and the AP that each costs at the focus threshold."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from harness.evaluation.curves import Tally, cell_scores
 from harness.evaluation.matching import FALSE, HIT, IGNORED, Lanes, Matches, Outcomes, overlap, passing_ious
 from harness.evaluation.ranking import rank
 from harness.evaluation.summary import defined_mean, with_empty_classes
+from harness.frozen import frozen
 from harness.results import Columns, defined
 from harness.table import Array, Bools, Ints
 from harness.threads import parallel_map
@@ -17,7 +16,7 @@ CLS, LOC, BOTH, DUPE, BKG, MISS = range(6)
 BACKGROUND_IOU = 0.1
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Errors:
     """The false positives, in the ranking's order, and the objects that were not hit."""
 

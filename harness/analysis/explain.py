@@ -9,6 +9,7 @@ from harness.evaluation.matching import match
 from harness.evaluation.objects import images_with_predictions, prepare_objects
 from harness.evaluation.summary import summarize
 from harness.findings import InputError
+from harness.frozen import frozen
 from harness.layouts import reread
 from harness.options import overridden
 from harness.protocols import PROTOCOLS, Protocol
@@ -44,14 +45,14 @@ class Variant:
     changes: tuple[Change, ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class Lead:
     variant: Variant
     metric: str
     value: float
 
 
-@dataclass(frozen=True)
+@frozen
 class Explanation:
     protocols: dict[str, Metrics]
     effects: dict[str, list[tuple[Change, Metrics]]]  # by protocol: each change that moves a figure

@@ -1,17 +1,20 @@
 """One model's analyses, each worked out when it is first asked for."""
 
-from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from harness.analysis.counts import Sweep, confident
-from harness.analysis.errors import Errors, classify_errors, error_costs
-from harness.analysis.listing import Mistakes
 from harness.evaluation.matching import Outcomes
+from harness.frozen import frozen
 from harness.options import Analysis
 from harness.results import Columns
 
+if TYPE_CHECKING:  # a plain run needs none of the analyses, and does not import them
+    from harness.analysis.errors import Errors
+    from harness.analysis.listing import Mistakes
 
-@dataclass(frozen=True, eq=False)
+
+@frozen
 class Insight:
     outcomes: Outcomes
     analysis: Analysis
@@ -25,17 +28,22 @@ class Insight:
         return cls(sweep.outcomes, analysis, sweep.best_f1() if analysis.confidence is None else analysis.confidence)
 
     @cached_property
-    def errors(self) -> Errors:
+    def errors(self) -> "Errors":
+        from harness.analysis.errors import classify_errors
+
         return classify_errors(self.outcomes)
 
     @cached_property
-    def mistakes(self) -> Mistakes:
+    def mistakes(self) -> "Mistakes":
+        from harness.analysis.listing import Mistakes
+
         return Mistakes(self.outcomes, self.errors, confident(self.outcomes, self.confidence))
 
     def table(self, name: str) -> Columns:
         from harness.analysis.calibration import reliability
         from harness.analysis.confusion import confusion_cells
         from harness.analysis.curves import class_curves
+        from harness.analysis.errors import error_costs
         from harness.analysis.localisation import localisation_bands
 
         return {

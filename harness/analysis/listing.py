@@ -1,6 +1,5 @@
 """The mistakes themselves: a row per detection and missed object, and the images with the most."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from harness.analysis.errors import BKG, MISS, TYPES, Errors, hit_objects, rows_at
 from harness.analysis.localisation import best_ious
 from harness.evaluation.matching import FALSE, HIT, Outcomes, overlap
+from harness.frozen import frozen
 from harness.geometry.pairs import ANY_OVERLAP
 from harness.results import Columns
 from harness.table import Array, Table
@@ -19,7 +19,7 @@ MOST_DRAWN = 300
 MOST_UNLABELLED = 1000
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Mistakes:
     outcomes: Outcomes
     errors: Errors

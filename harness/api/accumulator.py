@@ -1,7 +1,7 @@
 """Scoring inside a training loop, a batch at a time."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from harness.api.scoring import evaluate
 from harness.api.tables import from_arrays
 from harness.findings import InputError, quoted
 from harness.formats.build import as_id, malformed
+from harness.frozen import frozen
 from harness.options import SCORING_OPTIONS, parse_options
 from harness.protocols import protocol_named
 from harness.table import Array, Id, Table
@@ -20,7 +21,7 @@ Record = Mapping[str, Any]
 TARGET_FACTS = {"iscrowd": ("crowd", 0), "difficult": ("difficult", 0), "area": ("area", np.nan)}
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class _Side:
     """The boxes of some images, one image after another."""
 

@@ -42,7 +42,7 @@ def _read_ahead(parsed: Namespace) -> None:
     from harness.protocols import protocol_named
 
     first = [path for word in parsed.predictions[:1] for path in (word, word.partition("=")[2])]
-    read_ahead([parsed.truth, *first], any(protocol_named(name).overlap != "box" for name in parsed.protocol or ()))
+    read_ahead([*first, parsed.truth], any(protocol_named(name).overlap != "box" for name in parsed.protocol or ()))
 
 
 def run() -> NoReturn:

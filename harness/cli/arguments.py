@@ -1,7 +1,10 @@
 """The commands' arguments and help."""
 
 import argparse
+import os
+import sys
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any, NoReturn
 
 from harness import options
@@ -13,6 +16,10 @@ Parser = argparse.ArgumentParser
 EXIT_CODES = "exit codes: 0 fine; 1 a gate, an expected figure or --verify failed; 2 bad input or usage"
 TRUTH_HELP = "COCO JSON, a VOC folder, a data.yaml, a folder of labels, CVAT XML or CSV"
 PREDICTIONS_HELP = "COCO results, VOC result files, a folder of text or XML files, or CSV"
+
+
+def terminal_width(otherwise: int) -> int:
+    return (os.get_terminal_size().columns if sys.stdout.isatty() else 0) or otherwise
 
 
 class _Parser(Parser):
@@ -164,7 +171,8 @@ DEFINITIONS: Sequence[Callable[[Parser], None]] = (_eval, _run, _check, _explain
 
 def parser(words: Sequence[str]) -> Parser:
     """Only the command that is called gets its arguments defined."""
-    style: dict[str, Any] = {"formatter_class": argparse.RawDescriptionHelpFormatter, "allow_abbrev": False}
+    formatter = partial(argparse.RawDescriptionHelpFormatter, width=terminal_width(100), max_help_position=30)
+    style: dict[str, Any] = {"formatter_class": formatter, "allow_abbrev": False}
     examples = "examples:\n  harness eval instances_val2017.json a.json b.json --out report\n  harness eval --help"
     top = _Parser(
         "harness",

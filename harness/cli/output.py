@@ -1,11 +1,11 @@
 """Printing. Errors go to standard error, and with --json standard output holds the document alone."""
 
-import shutil
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
+from harness.cli.arguments import terminal_width
 from harness.findings import Finding
 from harness.report.grids import finding_line
 from harness.report.records import document, finding_records
@@ -15,7 +15,7 @@ PROGRESS_AFTER_SECONDS = 1.0
 
 
 def width() -> int:
-    return shutil.get_terminal_size().columns if sys.stdout.isatty() else UNLIMITED
+    return terminal_width(UNLIMITED)
 
 
 def show(text: str, findings: Iterable[tuple[str, Finding]], json_text: str | None = None) -> None:

@@ -1,12 +1,11 @@
 """AP and recall by band, threshold and class."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from harness.evaluation._curves import ALL_POINT, SAMPLED, TRAPEZOID, TRAPEZOID_RAMP, class_scores, curve_area
 from harness.evaluation.matching import Lanes, Matches, Outcomes
 from harness.evaluation.ranking import group_spans
+from harness.frozen import frozen
 from harness.protocols import RECALL_GRIDS, Protocol
 from harness.table import Array, Floats, Ints
 from harness.threads import parallel_map
@@ -16,7 +15,7 @@ ROWS_PER_TASK = 262_144
 UNWEIGHTED = np.empty(0, np.int32)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Tally:
     """All that a curve needs to know of the outcomes."""
 

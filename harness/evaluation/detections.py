@@ -1,19 +1,20 @@
 """Which detections a protocol scores, and in what order."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from harness.arrays import occurring, taken
 from harness.evaluation.objects import ALL_BANDS, Objects, as_one_class, band_edges, bands_outside
 from harness.evaluation.ranking import NO_TIE_BREAK, Ranking, rank
+from harness.frozen import frozen
 from harness.geometry.pairs import ObjectIndex, find_pairs
 from harness.layouts import from_xywh, to_xywh
 from harness.protocols import Protocol
 from harness.table import Array, Bools, Floats, Ints, Table
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Detections:
     table: Table
     score: Floats  # all 1 if the table has none

@@ -1,7 +1,6 @@
 """Overlap and matching: from two tables and a protocol to an outcome per detection, threshold and size band."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -11,6 +10,7 @@ from harness.evaluation._matching import match_lanes
 from harness.evaluation.detections import Detections, rank_detections
 from harness.evaluation.objects import Objects
 from harness.evaluation.ranking import Ranking, group_spans
+from harness.frozen import frozen
 from harness.geometry.pairs import Pairs, find_pairs
 from harness.protocols import Protocol
 from harness.table import Array, Bools, Floats, Ints, Table
@@ -20,7 +20,7 @@ CONTENDERS_PER_TASK = 32_768
 FALSE, HIT, IGNORED = range(3)  # what became of a detection in one lane
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Lanes:
     """Outcomes at some thresholds in every band: bit `band * len(thresholds) + threshold`, for each contender."""
 
@@ -33,7 +33,7 @@ class Lanes:
         return int(self.thresholds.stop - self.thresholds.start)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Matches:
     """Only contenders, the ranked detections that overlap an object, can be anything but false."""
 
@@ -43,7 +43,7 @@ class Matches:
     object: Ints  # what each met at the focus threshold over all sizes, or -1
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Outcomes:
     """Everything that is read off a model's matches is read off this."""
 
@@ -122,9 +122,7 @@ def match_pairs(
 ) -> Matches:
     """Match in the ranking's order. Its groups must share no objects, as they are matched side by side."""
     protocol, bands = objects.protocol, objects.bands
-    contenders = np.flatnonzero(
-        taken((pairs.starts[1:] > pairs.starts[:-1]).view(np.uint8), ranking.rows).view(bool)
-    ).astype(np.int32)
+    contenders = np.flatnonzero(taken(pairs.starts[1:] > pairs.starts[:-1], ranking.rows)).astype(np.int32)
     starts = np.searchsorted(contenders, ranking.starts.astype(np.int32)).astype(np.int64)
     rows = ranking.rows[contenders]
     matched = np.full(len(rows), -1, np.int32)

@@ -1,7 +1,7 @@
 """The ground truth as a protocol sees it. Made once, and shared by all the models."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +10,7 @@ from harness.codes import IGNORE, NO_KEYPOINTS
 from harness.evaluation._matching import COMPETES, GROUP, REUSABLE
 from harness.evaluation._ranking import outside_bands
 from harness.findings import InputError, listed, quoted, suggestion
+from harness.frozen import frozen
 from harness.geometry.pairs import ObjectIndex, index_boxes, index_table
 from harness.geometry.survey import survey
 from harness.protocols import LARGEST_AREA, Protocol
@@ -21,7 +22,7 @@ IGNORED_ROLES = {"used-once": 0, "reusable": REUSABLE, "compete": REUSABLE | COM
 ONE_CLASS = Classes(["object"])
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Objects:
     protocol: Protocol
     table: Table

@@ -1,11 +1,11 @@
 """The order in which detections are matched and counted."""
 
-from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
 from harness.evaluation._ranking import pack_keys, places_in_image, unpack_keys
+from harness.frozen import frozen
 from harness.table import Array, Bools, Floats, Ints
 from harness.threads import parallel_map, spans
 
@@ -13,7 +13,7 @@ ROWS_PER_TASK = 131_072
 NO_TIE_BREAK = np.empty(0, np.int32)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Ranking:
     """Rows by group, then by falling score. Group `g` is `rows[starts[g]:starts[g + 1]]`."""
 

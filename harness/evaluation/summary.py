@@ -1,18 +1,17 @@
 """A protocol's named figures, overall and per class."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from harness.evaluation.curves import Tally, cell_scores
 from harness.evaluation.matching import HIT, IGNORED, Outcomes
+from harness.frozen import frozen
 from harness.protocols import Protocol
 from harness.table import Array, Bools, Floats
 
 SMALLER_CAPS = (1, 10)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Summary:
     """NaN stands for undefined."""
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from harness.formats.build import (
     known_sizes,
     malformed,
 )
+from harness.frozen import frozen
 from harness.layouts import is_normalized, to_xywh
 from harness.options import Reading
 from harness.table import Array, Classes, Floats, Id, Images, Ints, Source, Table, clean_name
@@ -55,7 +56,7 @@ EXPECTED = "columns for the image, the class and the box, such as image, class, 
 Keyed = tuple[list[Any], Ints]  # distinct values, and each row's place among them; -1 for a blank
 
 
-@dataclass(frozen=True)
+@frozen
 class Header:
     places: dict[str, int]  # each field's column
     layout: str

@@ -3,13 +3,13 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
 from harness import limits
 from harness.codes import PICTURE_SUFFIXES
 from harness.findings import InputError, listed
 from harness.formats._text import read_files
+from harness.frozen import frozen
 
 BOM = b"\xef\xbb\xbf"
 SPLIT_NAMES = frozenset(["train", "val", "valid", "validation", "test", "trainval"])
@@ -68,7 +68,7 @@ def head_of(path: Path | str, encoding: str | None = None) -> str:
         return file.read(8192).decode(encoding or "utf-8", "replace").removeprefix("\ufeff").lstrip()
 
 
-@dataclass(frozen=True)
+@frozen
 class Folder:
     """The visible files below a folder: relative paths with forward slashes, sorted, by lower-case extension."""
 
@@ -107,7 +107,7 @@ def scan(root: Path) -> Folder:
                         continue
                     if entry.is_dir():
                         pending.append(f"{prefix}{name}/")
-                    elif entry.is_file() or entry.is_symlink():
+                    elif entry.is_file() or not os.path.exists(entry):  # a broken link will be reported
                         by_suffix.setdefault(name.rpartition(".")[2].lower(), []).append(prefix + name)
     return Folder(root, {suffix: sorted(names) for suffix, names in by_suffix.items()})
 

@@ -22,6 +22,7 @@ from harness import limits
 from harness.findings import InputError
 from harness.formats._json import PADDING, Parser, Records
 from harness.formats.files import BOM, encoding_error
+from harness.frozen import frozen
 from harness.threads import Once, in_background, parallel_map
 
 BLOCK_BYTES = 256 << 10
@@ -63,7 +64,7 @@ def read_ahead(paths: Iterable[str], want_shapes: bool) -> None:
         with suppress(OSError, ValueError):  # the reader will say what is wrong
             if path.lower().endswith(".json") and os.path.isfile(path):
                 document = Document.of_file(Path(path))
-                if BLOCK_BYTES < document.size <= limits.INPUT_BYTES:
+                if SPAN_BYTES < document.size <= limits.INPUT_BYTES:
                     _read_ahead[document, want_shapes] = Once(partial(_read_records, document, want_shapes))
     in_background(list(_read_ahead.values()))
 
@@ -183,7 +184,7 @@ def _depth_change(buffer: bytearray, start: int, end: int) -> int:
     return opened - buffer.count(b"}", start, end) - buffer.count(b"]", start, end)
 
 
-@dataclass(frozen=True)
+@frozen
 class _Block:
     document: Document
     buffer: bytearray

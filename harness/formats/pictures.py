@@ -28,7 +28,7 @@ def picture_sizes(paths: Sequence[str]) -> Floats:
             for row, path in enumerate(paths):
                 with Image.open(path) as picture:
                     # The base method reads the header alone; PNG's own would decode the picture. TIFF turns itself.
-                    turn = picture.format != "TIFF" and Image.Image.getexif(picture).get(ORIENTATION_TAG)
+                    turn = "exif" in picture.info and Image.Image.getexif(picture).get(ORIENTATION_TAG)
                     sizes[row] = picture.size[::-1] if turn in QUARTER_TURNS else picture.size
         except (OSError, ValueError, SyntaxError) as failure:
             cause = getattr(failure, "strerror", None) or "it is damaged, or of a kind that Pillow cannot open"

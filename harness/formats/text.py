@@ -5,13 +5,14 @@ table carries the others as rivals, for the overlap with the ground truth to set
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from harness.findings import InputError, counted, quoted
 from harness.formats.build import class_number, classes_of_labels, malformed, voc_pixels_for
 from harness.formats.text_rows import Rows, read_rows
+from harness.frozen import frozen
 from harness.layouts import is_normalized, to_xywh
 from harness.options import Reading
 from harness.table import Array, Floats, Images, Source, Table
@@ -20,7 +21,7 @@ SAMPLE_ROWS = 2000
 SLACK = 0.02  # of the image's side, by which a box may stick out and still count as inside
 
 
-@dataclass(frozen=True)
+@frozen
 class RowHints:
     """What a dataset's own description says of its rows."""
 
@@ -28,7 +29,7 @@ class RowHints:
     keypoint_numbers: int | None = None
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class _Meaning:
     row: str
     numbers: Floats  # the four of the box

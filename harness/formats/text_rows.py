@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from harness.codes import DIFFICULT
 from harness.formats import files
 from harness.formats._text import split_rows
 from harness.formats.build import merge_codes
+from harness.frozen import frozen
 from harness.table import Array, Floats, Ints, Ragged, Source
 from harness.threads import parallel_map, spans
 
@@ -21,7 +21,7 @@ _DECIMAL_COMMAS = re.compile(rb"(?:[ \t;]+-?\d+(?:,\d+(?:[eE][+-]?\d+)?)?){4}[ \
 _DIGITS_AROUND_COMMA = re.compile(rb"(?<=\d),(?=\d)")
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Rows:
     labels: list[str]
     label: Ints

@@ -18,6 +18,7 @@ from harness.formats.pictures import picture_sizes
 from harness.formats.text import RowHints
 from harness.options import Reading
 from harness.table import Classes, Images, Table, without_picture_suffix
+from harness.threads import both
 
 CLASS_LISTS = ("classes.txt", "obj.names", "_darknet.labels", "classes.names", "predefined_classes.txt")
 NOT_LABELS = re.compile(
@@ -223,13 +224,14 @@ def _read_entries(
         )
         findings.append(warning("labels-without-pictures", message, len(lost)))
     images = Images.unsized([name for name, _, _ in entries])
-    if has_pictures:
-        pictures = [picture or "" for _, _, picture in entries]
-        images = Images(images.names, picture_sizes(pictures), pictures=pictures)
+    pictures = [picture or "" for _, _, picture in entries] if has_pictures else None
     labelled = [row for row, (_, label, _) in enumerate(entries) if label]
-    table = text.read(
-        root, [entries[row][1] or "" for row in labelled], images, np.array(labelled, np.int32), reading, hints
+    paths = [entries[row][1] or "" for row in labelled]
+    sizes, table = both(
+        lambda: picture_sizes(pictures) if pictures else images.sizes,
+        lambda: text.read(root, paths, images, np.array(labelled, np.int32), reading, hints),
     )
+    sized = replace(images, sizes=sizes, pictures=pictures)
     if reading.classes and (not classes or not classes.named or reading.role == "predictions"):
         classes = read_class_list(reading.classes, reading.encoding)
     elif classes and classes.named and not hints.described and not table.classes.named:
@@ -237,7 +239,7 @@ def _read_entries(
 
     def finished(reading_of_rows: Table) -> Table:
         source = replace(reading_of_rows.source, lists_images=has_pictures or len(labelled) < len(entries))
-        return _named(replace(reading_of_rows, source=source), classes, reading).noting(*findings)
+        return _named(replace(reading_of_rows, images=sized, source=source), classes, reading).noting(*findings)
 
     return replace(finished(table), rivals=tuple(map(finished, table.rivals)))
 

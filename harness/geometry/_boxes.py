@@ -109,7 +109,8 @@ def box_pairs(
     ious: vector[cython.double]
     detection: Size
     low: Size
-    high: Size
+    span: Size
+    is_before: Size
     middle: Size
     end: Size
     before: cython.size_t
@@ -128,13 +129,12 @@ def box_pairs(
             if floor > 0:
                 left, right = found[0], found[0] + found[2]
             low, end = image_starts[image[detection]], image_starts[image[detection] + 1]
-            high = end
-            while low < high:  # to the first object of this class that may reach the detection
-                middle = (low + high) >> 1
-                if (object_label[middle] < own) | ((object_label[middle] == own) & (reach[middle] <= left)):
-                    low = middle + 1
-                else:
-                    high = middle
+            span = end - low
+            while span:  # to the first object of this class that may reach the detection, with no branch to mispredict
+                middle = low + (span >> 1)
+                is_before = (object_label[middle] < own) | ((object_label[middle] == own) & (reach[middle] <= left))
+                low += is_before * (span - (span >> 1))
+                span >>= 1
             before = rows.size()
             while low < end and object_label[low] == own and object_box[low, 0] < right:
                 true = cython.address(object_box[low, 0])

@@ -1,6 +1,6 @@
 """Masks as compressed run lengths, and their overlap. pycocotools rasterises polygons, as no other filler agrees."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from harness import limits
 from harness.codes import COMPRESSED, NO_MASK, POLYGONS, RUNS
 from harness.findings import InputError
+from harness.frozen import frozen
 from harness.geometry._shapes import mask_ious, measure_masks
 from harness.geometry.pairs import Pairs
 from harness.table import Array, Bools, Floats, Ints, Masks, Ragged, Table
@@ -17,7 +18,7 @@ ROWS_PER_TASK = 32_768
 MOST_PIXELS = 2**31 - 1
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Rasters:
     text: Ragged
     size: Ints  # height and width
@@ -103,7 +104,7 @@ def measure(table: Table, rasters: Rasters) -> tuple[Floats, Floats]:
     return area, box
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class ObjectMasks:
     rasters: Rasters
     area: Floats

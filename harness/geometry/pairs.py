@@ -1,10 +1,9 @@
 """The overlap step for boxes, which also finds the candidates for masks and keypoints."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from harness import limits
+from harness.frozen import frozen
 from harness.geometry._boxes import box_pairs, index_objects
 from harness.table import Array, Bools, Floats, Ints, Table
 from harness.threads import parallel_map, spans
@@ -13,7 +12,7 @@ ROWS_PER_TASK = 65_536
 ANY_OVERLAP = 5e-324
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class ObjectIndex:
     """Objects by image, class and left edge, so that a detection meets only those near it."""
 
@@ -26,7 +25,7 @@ class ObjectIndex:
     reach: Floats
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Pairs:
     """Detection `d` overlaps the objects `object[starts[d]:starts[d + 1]]`."""
 

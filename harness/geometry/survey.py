@@ -1,17 +1,16 @@
 """Rows whose boxes are not finite, have no area, or repeat an earlier row."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from harness import limits
+from harness.frozen import frozen
 from harness.geometry._survey import rows_with_hashes, survey_rows
 from harness.table import Array, Table
 
 NO_ROWS = np.empty(0, np.intp)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Survey:
     wild: Array
     empty: Array

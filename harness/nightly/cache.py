@@ -3,19 +3,19 @@
 import json
 import os
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from harness.atomic import write_files
 from harness.digests import digest_of, file_digest
 from harness.findings import Finding, InputError
+from harness.frozen import frozen
 from harness.results import Score, Terms
 
 FOLDER = ".cache"
 MOST_BYTES = 256 << 20
 
 
-@dataclass(frozen=True)
+@frozen
 class Cache:
     output: Path
 

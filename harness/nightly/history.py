@@ -5,7 +5,6 @@ import sqlite3
 import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -13,6 +12,7 @@ from typing import Any
 from harness.atomic import writing
 from harness.digests import digest_of
 from harness.findings import InputError
+from harness.frozen import frozen
 from harness.results import Board, Columns, Entry, Score, Terms
 from harness.version import VERSION
 
@@ -38,7 +38,7 @@ SCHEMA = (
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class Baseline:
     run: int
     rules: dict[str, Any]
@@ -103,7 +103,7 @@ def _check_format(database: sqlite3.Connection, path: Path) -> bool:
     return is_new
 
 
-@dataclass(frozen=True)
+@frozen
 class History:
     database: sqlite3.Connection
     is_empty: bool

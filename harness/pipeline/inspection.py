@@ -1,11 +1,11 @@
 """Looking at a dataset without ranking: `check` and `explain`."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from harness.analysis.explain import Explanation, applicable_protocols, explain
 from harness.analysis.statistics import dataset_statistics
 from harness.findings import Finding, InputError, has_error, raise_errors
+from harness.frozen import frozen
 from harness.options import Settings
 from harness.pipeline.prepared import Prepared
 from harness.pipeline.scoring import aligned
@@ -14,7 +14,7 @@ from harness.results import Figure
 from harness.threads import parallel_map
 
 
-@dataclass(frozen=True)
+@frozen
 class Inspection:
     findings: tuple[Finding, ...]  # of the ground truth
     statistics: dict[str, Any] | None

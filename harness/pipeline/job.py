@@ -2,16 +2,17 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from harness.findings import InputError
+from harness.frozen import frozen
 from harness.pipeline.running import Scorer, run_plan, score_here
 from harness.plan import Plan
 from harness.report import write_reports
 from harness.results import Run
 
 
-@dataclass(frozen=True)
+@frozen
 class Night:
     """How `harness run` treats the history."""
 

@@ -42,6 +42,7 @@ def predictions_digest(path: Path, reading: Reading) -> str:
 def _key(prepared: Prepared, task: Task, digest: str) -> str:
     """Findings name paths, so those count too."""
     truth, outputs = prepared.truth(), task.outputs
+    classes = truth.table.classes
     return digest_of(
         *(VERSION, digest, str(task.model.source), repr(task.model.reading), repr(task.analysis)),
         [(repr(protocol), truth.describe(protocol.overlap != "box")) for protocol in prepared.protocols],
@@ -50,7 +51,7 @@ def _key(prepared: Prepared, task: Task, digest: str) -> str:
             truth.has_scores,
             truth.table.source.path,
             truth.table.source.lists_images,
-            repr(truth.table.classes),
+            (classes.named, classes.declared, classes.parent_id, list(classes.positions or ())),
         ),
         (
             outputs.details and (task.dataset, task.model.name),

@@ -1,6 +1,6 @@
 """The task that threads and cluster workers share: one model, from its files to a score under each protocol."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +13,7 @@ from harness.evaluation.objects import images_with_predictions, prepare_objects
 from harness.evaluation.summary import Summary, summarize
 from harness.findings import Finding, InputError, counted, note, warning
 from harness.formats import sources
+from harness.frozen import frozen
 from harness.options import Analysis, Outputs, protocol_label
 from harness.pipeline.prepared import Prepared
 from harness.plan import Model
@@ -25,7 +26,7 @@ TABLES = ("errors", "confusion", "localisation", "calibration", "worst_images", 
 GALLERY_IMAGES = 6
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Task:
     dataset: str
     model: Model
@@ -37,7 +38,10 @@ class Task:
 def aligned(prepared: Prepared, model: Model) -> Table:
     """The two sides are read side by side. A fault of the ground truth is raised first."""
     reading = replace(model.reading, shapes=prepared.shapes)
-    truth, table = both(prepared.truth, lambda: sources.load(model.source, reading))
+    try:
+        _, table = both(prepared.truth.start, lambda: sources.load(model.source, reading))
+    finally:
+        truth = prepared.truth()
     return align(table, truth, reading)
 
 

@@ -3,14 +3,15 @@
 import base64
 import io
 import warnings
-from dataclasses import dataclass
 
 from PIL import Image, ImageOps
+
+from harness.frozen import frozen
 
 LONGEST_SIDE = 520
 
 
-@dataclass(frozen=True)
+@frozen
 class Thumbnail:
     uri: str
     width: int

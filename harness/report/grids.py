@@ -1,10 +1,11 @@
 """The run for people: tables of text in points, which the terminal, Markdown, LaTeX and HTML each set in their way."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 from harness.findings import Finding, counted
+from harness.frozen import frozen
 from harness.options import rule_text
 from harness.report.records import flags
 from harness.results import COUNTS, Board, Check, Columns, Entry, Run
@@ -13,7 +14,7 @@ UNDEFINED = "n/a"
 TIED, FLAGGED = "=", "!"
 
 
-@dataclass(frozen=True)
+@frozen
 class Column:
     heading: str
     cells: list[str]

@@ -1,10 +1,10 @@
 """The class-by-model and confusion matrices, cut to a size that can be read."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
+from harness.frozen import frozen
 from harness.report.details import BACKGROUND
 from harness.results import Entry, Score
 from harness.table import Floats
@@ -13,7 +13,7 @@ CONFUSION_CLASSES = 20
 OTHERS = "(other classes)"
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Matrix:
     rows: list[str]
     columns: list[str]

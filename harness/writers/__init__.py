@@ -1,19 +1,19 @@
 """A table to files: one module a format. Each says what it can hold, and the rest is reported as not kept."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
 from harness.atomic import Content
 from harness.codes import IGNORE, NO_MASK
 from harness.findings import Finding, counted, warning
+from harness.frozen import frozen
 from harness.options import Reading
 from harness.table import Table
 from harness.writers import coco, csv_file, voc, yolo
 
 
-@dataclass(frozen=True)
+@frozen
 class Writer:
     write: Callable[[Table, Reading], dict[str, Content]]  # by name; the one file of a single-file format has none
     holds: frozenset[str]

@@ -96,9 +96,9 @@ def _annotations(table: Table, image_ids: list[Id], class_ids: list[Id], first_i
     records = [dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True)]
     for row in np.flatnonzero(table.flagged(IGNORE)).tolist():
         records[row]["ignore"] = 1
-    for row in np.flatnonzero(table.flagged(UNBOXED)) if not first_id else ():
+    for row in np.flatnonzero(table.flagged(UNBOXED)).tolist() if not first_id else ():
         del records[row]["bbox"]  # its presence decides which area pycocotools uses
-    for row in np.flatnonzero(table.masks.kind != NO_MASK) if table.masks else ():
+    for row in np.flatnonzero(table.masks.kind != NO_MASK).tolist() if table.masks else ():
         records[row]["segmentation"] = _segmentation(table.masks, row)  # type: ignore[arg-type]
     if points := table.keypoints:
         for row in np.flatnonzero(points.ends > points.starts).tolist():

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from harness.findings import InputError, counted, listed, quoted
+from harness.layouts import unsized_images
 from harness.table import Classes, Id, Table
 
 _UNSAFE = re.compile(r'[\x00-\x1f\x7f<>:"|?*]|^\.')
@@ -14,10 +15,10 @@ _UNSAFE = re.compile(r'[\x00-\x1f\x7f<>:"|?*]|^\.')
 
 def require_sizes(table: Table, target: str, in_fractions: bool) -> None:
     """Going between pixels and fractions needs the size of every image with a box."""
-    unsized = np.unique(table.image[np.isnan(table.images.sizes[table.image, 0])])
-    if table.normalized != in_fractions and len(unsized):
-        names = listed([table.images.names[row] for row in unsized[:3]], len(unsized))
-        message = f"{table.source.path}: {target} needs the size of {counted(len(unsized), 'image')}: {names}."
+    if table.normalized != in_fractions and (unsized := unsized_images(table)):
+        message = (
+            f"{table.source.path}: {target} needs the size of {counted(len(unsized), 'image')}: {listed(unsized)}."
+        )
         raise InputError.of(
             "missing-sizes", f"{message} Pass --images DIR with the pictures, or for predictions --truth."
         )

@@ -18,7 +18,7 @@ def write(table: Table, reading: Reading) -> dict[str, Content]:
     require_sizes(table, "yolo", in_fractions=True)
     classes = table.classes
     positions = list(classes.positions or range(len(classes)))
-    fractions = table.box if table.normalized else to_fractions(table.box, table.images.sizes[table.image])
+    fractions = table.box if table.normalized else to_fractions(table.box, table.images.sizes, table.image)
     numbers = [
         np.array(positions, np.int64)[table.label],
         *from_xywh(fractions, "cxcywh").T,
