@@ -143,10 +143,11 @@ class Once(Generic[Value]):
         self._lock = threading.Lock()
         self._outcome: list[Value] | Exception = []
 
-    def start(self) -> None:
-        """Compute the value here and now, unless another thread is at it."""
-        if self._lock.acquire(blocking=False):
+    def start(self) -> bool:
+        """Compute the value here and now. False if another thread is at it."""
+        if is_free := self._lock.acquire(blocking=False):
             self._settle()
+        return is_free
 
     def __call__(self) -> Value:
         if not self._lock.acquire(blocking=False):

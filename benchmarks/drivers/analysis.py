@@ -13,7 +13,7 @@ def main(tool: str, folder: str, analysis: str) -> None:
         from harness import evaluate, load
 
         importlib.import_module("pandas")  # the first DataFrame would import it on the clock
-        result = evaluate(load(truth), model)
+        result = evaluate(load(truth), model, confidence=0)  # every detection, as hotcoco takes
         seconds, _ = timed(lambda: getattr(result, analysis))
         report(seconds, result.metrics)
     else:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from harness.arrays import taken
 from harness.evaluation.curves import Tally, cell_scores
 from harness.evaluation.matching import HIT, IGNORED, Outcomes
 from harness.frozen import frozen
@@ -82,13 +83,14 @@ def summarize(outcomes: Outcomes, protocol: Protocol | None = None) -> Summary:
 def _recall_within(outcomes: Outcomes, cap: int) -> Floats:
     """Recall per class, over the thresholds, with the best `cap` detections of each image and class."""
     matches = outcomes.matches
-    within = outcomes.detections.place_in_image[matches.contenders] < cap
-    hits = np.zeros(len(within), np.int32)
+    within = np.flatnonzero(taken(outcomes.detections.place_in_image, matches.contenders) < cap)
+    hits = np.zeros(len(within) + 1, np.int32)
     for lanes in matches.lanes:
-        octets = (lanes.hit & np.ulonglong((1 << lanes.width) - 1)).astype("<u8", copy=False).view(np.uint8)
+        words = lanes.hit[within]
+        words &= np.ulonglong((1 << lanes.width) - 1)
         for octet in range((lanes.width + 7) // 8):
-            hits += _BITS_SET.take(octets[octet::8])
-    found = np.diff(np.concatenate([[0], np.cumsum(hits * within)])[matches.starts])
+            hits[1:] += _BITS_SET[words.astype("<u8", copy=False).view(np.uint8)[octet::8]]
+    found = np.diff(np.cumsum(hits)[np.searchsorted(within, matches.starts)])
     objects = outcomes.object_counts()[0] * len(outcomes.protocol.iou)
     return np.divide(found, objects, out=np.full(len(found), np.nan), where=objects > 0)
 

@@ -29,6 +29,7 @@ BLOCK_BYTES = 256 << 10
 WINDOW_BYTES = 8 << 10  # in which to look for the start of a span
 SPAN_BYTES = 2 << 20  # of a results list, for one thread at a time
 SHORT_RECORD_BYTES = 80
+GUESSES = 32
 LISTS = {
     "images": ("id", "file_name", "coco_url", "width", "height", "neg_category_ids", "not_exhaustive_category_ids"),
     "categories": ("id", "name", "supercategory", "frequency"),
@@ -166,17 +167,22 @@ def _read_span(
 def _last_boundary(buffer: bytearray, start: int, end: int, depth: int | None) -> tuple[int, int] | None:
     """Where the block's last whole record seems to end, and where the next begins.
 
-    With `depth`, brackets are counted to find a boundary that deep: records may hold lists of objects themselves.
+    Records may hold lists of objects themselves, so a record that starts as the block's first does is the best guess.
+    With `depth`, brackets are counted instead.
     """
     excess = 0 if depth is None else _depth_change(buffer, 0, end) - depth
+    first_key = _FIRST_KEY.match(buffer, max(start, 1), end)
+    guesses: list[tuple[int, int]] = []
     before = end
-    while (brace := buffer.rfind(b"}", start, before)) >= 0:
+    while len(guesses) < GUESSES and (brace := buffer.rfind(b"}", start, before)) >= 0:
         if depth is not None:
             excess -= _depth_change(buffer, brace + 1, min(before + 1, end))
         if excess == 0 and (boundary := _BOUNDARY.match(buffer, brace, end)):
-            return brace + 1, boundary.end()
+            guesses.append((brace + 1, boundary.end()))
+            if depth is not None or not first_key or buffer.startswith(first_key[0].lstrip(), boundary.end(), end):
+                return guesses[-1]
         before = brace
-    return None
+    return guesses[0] if guesses else None
 
 
 def _depth_change(buffer: bytearray, start: int, end: int) -> int:

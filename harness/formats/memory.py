@@ -77,8 +77,8 @@ def from_columns(
     for name, column in columns.items():
         if len(column) != len(box):
             raise malformed(name, f"{len(column):,} values for {len(box):,} boxes")
-    are_names = any(isinstance(value, str) for value in label[0])
-    keys = {"image": image, "class" if are_names else "category_id": label}
+    image_names, class_names = (any(isinstance(value, str) for value in keyed[0]) for keyed in (image, label))
+    keys = {"image" if image_names else "image_id": image, "class" if class_names else "category_id": label}
     source = Source(ARRAYS, "arrays", reading.box or "xywh", unit="row", lists_images=all_images is not None)
     table = assemble(keys, given, box, source, reading)
     return replace(table, classes=replace(table.classes, declared=all_classes is not None))

@@ -49,7 +49,7 @@ def keypoint_pairs(
         starts = candidates.starts[rows.start : rows.stop + 1]
         theirs = (true.values, true.starts, true.ends, objects.box, area)
         keypoint_similarities(
-            starts, candidates.object, found.values, found.starts[rows], *theirs, variances, similarity
+            starts, candidates.object, found.values, found.starts[rows], *theirs, variances, floor, similarity
         )
 
     parallel_map(compare, spans(len(detections), ROWS_PER_TASK))

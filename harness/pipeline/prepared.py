@@ -27,6 +27,12 @@ class Prepared:
         self.objects = {protocol: Once(partial(_objects, truth, protocol)) for protocol in dataset.protocols}
         self.pictures = Once(partial(_pictures, truth))
 
+    def start(self) -> None:
+        """Do what needs no predictions, unless another thread is at it."""
+        if self.truth.start():
+            for objects in self.objects.values():
+                objects.start()
+
     def terms(self, objects: Objects) -> Terms:
         protocol, kept = objects.protocol, objects.kept_images
         rules, truth = protocol.rules(), self.truth().describe(with_shapes=protocol.overlap != "box")

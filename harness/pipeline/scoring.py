@@ -39,7 +39,7 @@ def aligned(prepared: Prepared, model: Model) -> Table:
     """The two sides are read side by side. A fault of the ground truth is raised first."""
     reading = replace(model.reading, shapes=prepared.shapes)
     try:
-        _, table = both(prepared.truth.start, lambda: sources.load(model.source, reading))
+        _, table = both(prepared.start, lambda: sources.load(model.source, reading))
     finally:
         truth = prepared.truth()
     return align(table, truth, reading)
