@@ -16,15 +16,18 @@ BACKGROUND = "(background)"
 
 def file_stem(*names: str) -> str:
     """A safe name for a file. Where that loses something, a digest keeps different names apart."""
-    safe = [re.sub(r"[^a-z0-9.-]+", "-", name.lower())[:50].strip(".-") or "x" for name in names]
-    return "_".join(safe) + ("" if safe == list(names) else f"_{digest_of(names)[:6]}")
+    safe = [
+        re.sub(r"[^A-Za-z0-9]+", lambda run: run[0][0] if run[0][0] in "._" else "-", name)[:50].strip("._-")
+        for name in names
+    ]
+    return "--".join(filter(None, safe)) + ("" if safe == list(names) else f"--{digest_of(names)[:6]}")
 
 
 def write_detections(
     folder: Path, keys: Sequence[str], columns: Mapping[str, Any], legends: Mapping[str, Any]
 ) -> dict[str, str]:
     """One model's rows, written as soon as it is scored so that memory does not grow with the models."""
-    name = f"details/detections_{file_stem(*keys)}.csv"
+    name = f"details/{file_stem('detections', *keys)}.csv"
     write_files(folder, {name: csv_pieces(columns, legends)})
     return {name: file_digest(folder / name)}
 

@@ -85,6 +85,10 @@ def board_grid(board: Board) -> Grid:
     return [*grid, text_column("Findings", marks)] if any(marks) else grid
 
 
+def _has_changes(entries: Sequence[Entry]) -> bool:
+    return any(entry.change.get("baseline") for entry in entries)
+
+
 def _beside_ap(entries: Sequence[Entry]) -> Grid:
     grid = []
     if any(found := [entry.uncertainty for entry in entries]):
@@ -100,7 +104,7 @@ def _beside_ap(entries: Sequence[Entry]) -> Grid:
         ]
         grid.append(Column("95% interval", intervals, [own and own.interval[0] for own in found]))
         grid += [Column("Gap to leader", ["leader", *gaps], [own and own.gap for own in found])] if gaps else []
-    if any("baseline" in entry.change for entry in entries):
+    if _has_changes(entries):
         grid.append(number_column("Change", [entry.change.get("baseline") for entry in entries], change))
     return grid
 
@@ -184,7 +188,7 @@ def caption(board: Board) -> list[str]:
             f"Intervals come from {board.resamples:,} paired resamples of the images (seed {board.seed}); "
             f"{TIED} marks a model that cannot be told from the leader."
         )
-    if any("baseline" in entry.change for entry in board.entries):
+    if _has_changes(board.entries):
         sentences.append("Change is in AP since the baseline.")
     return sentences + _operating_points(board)
 

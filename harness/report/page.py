@@ -20,7 +20,15 @@ DETAILED_BOARDS = 6
 CLASS_CURVES = 12_000  # over all boards and models
 PICTURE_BYTES = 2_500_000
 DRAWN_BOXES = 6000
-TABLE_ROWS = 20
+TABLE_ROWS = 10
+ERROR_MEANINGS = {
+    "Cls": "wrong class",
+    "Loc": "loose box",
+    "Both": "wrong and loose",
+    "Dupe": "second hit",
+    "Bkg": "on no object",
+    "Miss": "never found",
+}
 
 
 class _Pictures:
@@ -72,16 +80,17 @@ def _curve_data(entries: Sequence[Entry], classes: Sequence[str]) -> dict[str, l
 
 def _model_view(entry: Entry, pictures: _Pictures) -> dict[str, Any]:
     tables = entry.score.tables
-    localisation = tables["localisation"]
+    localisation, errors = tables["localisation"], tables["errors"]
+    errors = {"type": errors["type"], "meaning": [ERROR_MEANINGS[kind] for kind in errors["type"]]} | errors
     bands = {name: [sum(values)] for name, values in localisation.items() if name != "class" and name[0] != ">"}
     return {
         "name": entry.name,
         "confusion": matrices.confusion(entry.score),
-        "errors": grids.columns_grid(tables["errors"], lambda name: name == "cost"),
+        "errors": grids.columns_grid(errors, lambda name: name == "cost"),
         "localisation": grids.columns_grid(bands, lambda _: False),
         "calibration_error": entry.score.calibration_error,
         "worst": grids.columns_grid(
-            {name: values[:10] for name, values in tables["worst_images"].items()}, lambda _: False
+            {name: values[:TABLE_ROWS] for name, values in tables["worst_images"].items()}, lambda _: False
         ),
         "frames": pictures.frames(entry),
     }
@@ -97,6 +106,7 @@ def _details(board: Board, most_curves: int, pictures: _Pictures) -> dict[str, A
         svgs = {name: charts.rendered(axes, "svg").decode() for name, axes in charts.line_charts(board).items()}
     scored = [entry for entry in entries if entry.ap is not None]
     agreed = {name: values[:TABLE_ROWS] for name, values in (board.label_errors or {}).items() if values}
+    agreed = {name: [round(v, 3) if type(v) is float else v for v in values] for name, values in agreed.items()}
     return {
         "legend": list(zip((entry.name for entry in entries), charts.COLOURS, strict=False)),
         "charts": {name: Markup(svg[svg.index("<svg") :]) for name, svg in svgs.items()},  # Matplotlib escapes its text
@@ -109,13 +119,21 @@ def _details(board: Board, most_curves: int, pictures: _Pictures) -> dict[str, A
     }
 
 
+def _leaderboard(board: Board) -> dict[str, grids.Grid]:
+    """The AR columns go in a table of their own, so that the rest fits the page."""
+    grid = grids.board_grid(board)
+    known = {name for entry in board.entries for name in entry.score.metrics}
+    recall = [column for column in grid if column.heading.startswith("AR") and column.heading in known]
+    return {"grid": [column for column in grid if column not in recall], "recall": recall and [*grid[:2], *recall]}
+
+
 def page(run: Run) -> str:
     pictures, most_curves = _Pictures(), CLASS_CURVES // max(min(len(run.boards), DETAILED_BOARDS), 1)
     boards = [
         {
             "board": board,
             "title": grids.title(board),
-            "grid": grids.board_grid(board),
+            **_leaderboard(board),
             "caption": " ".join(grids.caption(board)),
             **(_details(board, most_curves, pictures) if index < DETAILED_BOARDS else {}),
         }
