@@ -33,7 +33,9 @@ def write_files(folder: Path, contents: Mapping[str, Content], tidy: bool = True
     staged = {folder / name: partial_path(folder / name) for name in contents}
     with writing(folder):
         try:
-            for partial, content in zip(staged.values(), contents.values(), strict=True):
+            for (path, partial), content in zip(staged.items(), contents.values(), strict=True):
+                if path.is_dir():  # or it would fail only when others have taken their names
+                    raise IsADirectoryError(f"{path.name} is a folder")
                 partial.parent.mkdir(parents=True, exist_ok=True)
                 data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
                 with open(partial, "wb") as file:

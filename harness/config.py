@@ -143,7 +143,7 @@ def _model_settings(place: _Place, section: Any, datasets: Section) -> Section:
         raise place.error(
             f"names the dataset {quoted(unknown[0])}, which is not defined.{suggestion(unknown[0], datasets)}"
         )
-    if not all(isinstance(pattern, str) and pattern and "\0" not in pattern for pattern in patterns.values()):
+    if not patterns or not all(isinstance(path, str) and path and "\0" not in path for path in patterns.values()):
         raise place.error("predictions must be a path, or a table with a path for each dataset.")
     return settings | {"predictions": patterns, "info": checked_info(settings.get("info", {}), str(place / "info"))}
 
@@ -196,7 +196,7 @@ def _gate(place: _Place, section: Any) -> Gate:
 
     def limits(key: str) -> dict[str, float]:
         table = (place / key).table(settings.get(key, {}))
-        if counts := [name for name in table if name in (*COUNTS, "confidence")]:
+        if counts := [name for name in table if name in (*COUNTS, "confidence", "class")]:
             raise (place / key).error(f"cannot limit {counts[0]}: only figures in points, where more is better.")
         numbers = (place / key).settings(table, dict.fromkeys(table, values.points))
         return {name: value if "min" in key and value <= 1 else value / 100 for name, value in numbers.items()}

@@ -2,7 +2,7 @@
 
 from harness.findings import InputError
 
-INPUT_BYTES = 64 << 30  # one annotation file, or the text of one folder
+INPUT_BYTES = 64 << 30  # one annotation file
 RECORD_BYTES = 128 << 20  # one JSON record, or one per-image file
 SETTINGS_BYTES = 16 << 20  # a config, data.yaml, class list, class map or hierarchy
 ROWS = 500_000_000

@@ -222,7 +222,8 @@ def overridden(protocol: Protocol, settings: Settings) -> Protocol:
             rules[own_cap] = rules.pop("max_dets")
     if protocol.overlap != "keypoints":
         rules.pop("sigmas", None)
-    return replace(protocol, **rules)
+    # A restated rule keeps the protocol's own value: 1024.0 equals 1024, but would be signed differently.
+    return replace(protocol, **{rule: value for rule, value in rules.items() if value != getattr(protocol, rule)})
 
 
 def rule_text(rule: str, value: Any) -> str:

@@ -29,24 +29,8 @@ OWN_COLUMNS = re.compile(
     r"|precision|recall|F1|TP|FP|FN|P|R|A[PR]([\d.]*|[smlrcf]|b\d|_.*)"
 )
 GENERIC_NAMES = frozenset(
-    [
-        "annotations",
-        "annotation",
-        "data",
-        "dataset",
-        "labels",
-        "obj",
-        "gt",
-        "truth",
-        "coco",
-        "voc",
-        "instances",
-        "_annotations.coco",
-        "ground-truth",
-        "ground_truth",
-        "groundtruths",
-        "instances_default",
-    ]
+    "annotations annotation data dataset labels obj gt truth coco voc instances _annotations.coco ground-truth "
+    "ground_truth groundtruths instances_default".split()
 )
 
 
@@ -106,7 +90,9 @@ def protocols_for(names: str | Iterable[str] | None, settings: Settings) -> tupl
         if isinstance(settings.get(option), Path):
             from harness.formats.files import read_lines
 
-            settings[option] = tuple(read_lines(settings[option], settings.get("encoding")))
+            settings[option] = read_lines(settings[option], settings.get("encoding"))
+        if option in settings:  # their order changes no figure, so it must not change the signature
+            settings[option] = tuple(sorted(set(settings[option])))
     listed = [names] if isinstance(names, str) or not isinstance(names, Iterable | None) else list(names or ["coco"])
     return tuple(dict.fromkeys(overridden(protocol_named(name), settings) for name in listed))
 
@@ -122,7 +108,9 @@ def checked_info(given: Any, where: str) -> Info:
             raise InputError.of(
                 "bad-option", f"{where}cannot have {quoted(name)}: the leaderboard has such a column itself."
             )
-        if isinstance(value, list | dict) or (is_number and not abs(value) < 1e300):
+        if isinstance(value, list | dict) or (
+            is_number and not abs(value if isinstance(value, int) else float(value)) < 1e300
+        ):
             raise InputError.of("bad-option", f"{where}{name} must be a finite number or text, not {quoted(value)}.")
         info[str(name)] = (
             int(value) if is_number and isinstance(value, Integral) else float(value) if is_number else str(value)
@@ -161,7 +149,7 @@ def dataset_name(source: Any) -> str:
 def model_names(paths: Sequence[str | os.PathLike[str]], given: Sequence[str | None]) -> list[str]:
     """A given name, or else the stem, lengthened with parent folders until the names differ."""
     parts = [_parts(path) for path in paths]
-    twins = Counter(parts)  # in one folder, as `a.json` and `a.csv`
+    twins = Counter(own for own, name in zip(parts, given, strict=True) if not name)  # as `a.json` and `a.csv`
     parts = [(*own[:-1], Path(path).name) if twins[own] > 1 else own for own, path in zip(parts, paths, strict=True)]
     names = [name or own[-1] for name, own in zip(given, parts, strict=True)]
     for length in range(2, max(map(len, parts), default=0) + 1):

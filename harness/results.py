@@ -76,7 +76,7 @@ class Entry:
     info: Info = field(default_factory=dict)
     rank: int | None = None
     uncertainty: Uncertainty | None = None
-    change: dict[str, float] = field(default_factory=dict)  # of AP, since `baseline` and since `previous`
+    change: float | None = None  # of AP, since the baseline
     reused: bool = False
 
     @property

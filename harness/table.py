@@ -159,12 +159,16 @@ class Source:
     def in_memory(self) -> bool:
         return self.path.startswith("<")
 
-    def locate(self, record: int) -> str:
+    def place(self, record: int) -> tuple[str, int]:
+        """The file with its unit, and the record's number there."""
         path, number = self.path, record + 1
         if self.file_starts is not None:
             file = int(np.searchsorted(self.file_starts, record, "right")) - 1
             path, number = self.files[file], number - int(self.file_starts[file])
-        return f"{path} {self.unit} {number}" if self.lines is None else f"{path} line {self.lines[record]}"
+        return (f"{path} {self.unit}", number) if self.lines is None else (f"{path} line", int(self.lines[record]))
+
+    def locate(self, record: int) -> str:
+        return "{} {}".format(*self.place(record))
 
     def describe(self) -> dict[str, str]:
         facts = {name: getattr(self, name) for name in ("path", "format", "box", "voc_pixels", "row", "split")}
@@ -249,7 +253,10 @@ class Table:
     def locate(self, rows: Array) -> str:
         """Where the first few of these rows stand in their files."""
         records = rows[:EXAMPLES] if self.records is None else self.records[rows[:EXAMPLES]]
-        return listed([self.source.locate(int(record)) for record in records], len(rows))
+        places = [self.source.place(int(record)) for record in records]
+        files = ["", *(file for file, _ in places)]
+        shown = [number if file == files[at] else f"{file} {number}" for at, (file, number) in enumerate(places)]
+        return listed(shown, len(rows))
 
     def to_pandas(self) -> "pd.DataFrame":
         """A row per box. The categories of `image` and `class` keep the images and classes that have no box."""

@@ -6,7 +6,8 @@ A parser raises ValueError with what it expected, to finish the sentence "--opti
 import codecs
 import math
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -49,8 +50,12 @@ def whole(least: int, most: int = 2**31 - 1) -> Parser:
     return parse
 
 
+def _is_none(value: Any) -> bool:
+    return isinstance(value, str) and value == "none"
+
+
 def or_none(parse: Parser) -> Parser:
-    return lambda value: None if value == "none" else parse(value)
+    return lambda value: None if _is_none(value) else parse(value)
 
 
 def switch(value: Any) -> bool:
@@ -83,7 +88,16 @@ def encoding(value: Any) -> str:
 def items(value: Any) -> list[Any]:
     if isinstance(value, str):
         return [item.strip() for item in value.split(",") if item.strip()]
-    return list(value) if isinstance(value, Iterable) else [value]
+    is_list = isinstance(value, Iterable) and not isinstance(value, Mapping) and getattr(value, "ndim", 1) > 0
+    return list(value) if is_list else [value]
+
+
+def _labels(value: Any, expected: str) -> tuple[str, ...]:
+    """Names or whole numbers, as text."""
+    listed = items(value)
+    if not listed or any(isinstance(item, bool) or not isinstance(item, str | Integral) for item in listed):
+        raise ValueError(expected)
+    return tuple(map(str, listed))
 
 
 def positive_numbers(value: Any) -> tuple[float, ...]:
@@ -124,12 +138,13 @@ def thresholds(value: Any) -> tuple[tuple[float, ...], tuple[float, ...]]:
 
 def size_bands(value: Any) -> tuple[Band, ...]:
     """Sides in pixels, as in `32,96`; the bands lie below, between and above their squares."""
-    if value == "none":
+    if _is_none(value):
         return ()
     edges = [0, *sorted({side * side for side in positive_numbers(value)}), LARGEST_AREA]
     count = len(edges) - 1
-    if count > limits.SIZE_BANDS:
-        raise ValueError(f"at most {limits.SIZE_BANDS - 1} sides in pixels, such as 32,96, or none")
+    if count > limits.SIZE_BANDS or edges[-2] >= LARGEST_AREA:
+        most = f"at most {limits.SIZE_BANDS - 1} sides below {LARGEST_AREA**0.5:,.0f} pixels"
+        raise ValueError(f"{most}, such as 32,96, or none")
     names = {2: ["s", "l"], 3: ["s", "m", "l"]}.get(count, [f"b{index + 1}" for index in range(count)])
     return tuple(zip(names, edges, edges[1:], strict=False))
 
@@ -138,17 +153,15 @@ def names(value: Any) -> tuple[str, ...] | Path:
     """A list of names, or `@FILE` with one on each line."""
     if isinstance(value, os.PathLike) or (isinstance(value, str) and value.startswith("@")):
         return path(value[1:] if isinstance(value, str) else value)
-    if not (listed := items(value)):
-        raise ValueError("a list of names, or @FILE")
-    return tuple(str(item) for item in listed)
+    return _labels(value, "a list of names, or @FILE")
 
 
 def class_list(value: Any) -> tuple[str, ...] | Path:
-    return tuple(str(item) for item in value) if isinstance(value, list | tuple) else path(value)
+    return _labels(value, "a list of names, or a file") if isinstance(value, list | tuple) else path(value)
 
 
 def class_map(value: Any) -> int | str | Path | dict[Any, Any]:
-    if isinstance(value, dict) or value in NAMED_CLASS_MAPS:
+    if isinstance(value, dict) or (isinstance(value, str) and value in NAMED_CLASS_MAPS):
         return value
     try:
         return int(whole(-limits.CLASSES, limits.CLASSES)(value))
@@ -168,6 +181,7 @@ def printed(value: Any) -> "Decimal":
     """A figure with the digits that it was written with."""
     from decimal import Decimal
 
-    text = str(value).strip().removesuffix("%")
-    points(text)
-    return Decimal(text if len(text) < 30 and "e" not in text.lower() else repr(float(text)))
+    text, percent, rest = str(value).strip().partition("%")
+    points(None if rest else text)
+    figure = Decimal(text if len(text) < 30 and "e" not in text.lower() else repr(float(text)))
+    return figure.scaleb(-2) if percent and figure <= 1 else figure  # or it would be taken for a fraction

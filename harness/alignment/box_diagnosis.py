@@ -33,6 +33,8 @@ class _Other:
 def diagnose_boxes(sample: Table, truth: Truth, reading: Reading, pixel_rows: str | None) -> tuple[Fit, list[Finding]]:
     """The best fit found, and what stands in its way. `pixel_rows` locates fractions that must be pixels."""
     current, source = measure_fit(truth, sample.image, sample.box), sample.source
+    if source.row == "polygon" and pixel_rows:
+        return current, [row_checks.pixel_polygons(pixel_rows, reading)]
     if not len(sample) or source.row == "polygon" or sample.flagged(UNBOXED).any():
         return current, []
     sizes = np.tile(sample.images.sizes[sample.image], 2)
@@ -50,7 +52,7 @@ def diagnose_boxes(sample: Table, truth: Truth, reading: Reading, pixel_rows: st
         _Other(
             "box-layout",
             f"read as {layout}",
-            f"Pass --box {layout}.",
+            _layout_fix(layout, sample, truth),
             sample.image,
             to_xywh(numbers, layout) * (per_fraction if is_normalized(layout) else per_pixel),
         )
@@ -59,7 +61,7 @@ def diagnose_boxes(sample: Table, truth: Truth, reading: Reading, pixel_rows: st
     ]
     must_differ = bool(pixel_rows) or (are_tiny and not reading.box)
     if current.share < 0.6 and not must_differ:
-        others += [*_rescaled(sample, sizes), *_on_other_images(sample, truth)]
+        others += [*_rescaled(sample, sizes), *_on_other_images(sample, truth), *_on_centres(sample, truth)]
     fit, other = max(
         ((measure_fit(truth, other.image, other.box), other) for other in others), key=lambda pair: pair[0].iou.sum()
     )
@@ -115,6 +117,23 @@ def _on_other_images(sample: Table, truth: Truth) -> Iterator[_Other]:
     fix = "The images seem to be numbered from another start; write the ground truth's ids or names."
     for step, word in ((1, "next"), (-1, "previous")) if len(truth.table.images) > 3 else ():
         yield _Other("image-mismatch", f"each moved to the {word} image", fix, sample.image + step, sample.box)
+
+
+def _may_be_centres(truth: Truth) -> bool:
+    return truth.table.source.box == "xywh" and not truth.reading.box
+
+
+def _layout_fix(layout: str, sample: Table, truth: Truth) -> str:
+    """Overlap cannot tell which side has centres where the other has corners."""
+    is_either = layout.startswith("xywh") and sample.source.box.startswith("cxcywh") and _may_be_centres(truth)
+    return f"Pass --box {layout}." + " Or, if the ground truth gives centres, --truth-box cxcywh." * is_either
+
+
+def _on_centres(sample: Table, truth: Truth) -> Iterator[_Other]:
+    """Small objects given by their centres stay inside the image, so only predictions can show that mistake."""
+    if _may_be_centres(truth) and not sample.source.box.startswith("cxcywh"):
+        meaning, fix = "against the ground truth read as cxcywh", "Pass --truth-box cxcywh."
+        yield _Other("box-layout", meaning, fix, sample.image, from_xywh(sample.box, "cxcywh"))
 
 
 def _is_beyond_chance(fit: Fit, other: _Other, truth: Truth, readings: int) -> bool:

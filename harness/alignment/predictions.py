@@ -8,7 +8,7 @@ from harness.alignment import prediction_checks as checks
 from harness.alignment.box_diagnosis import diagnose_boxes
 from harness.alignment.class_diagnosis import Votes
 from harness.alignment.classes import join_classes
-from harness.alignment.completion import with_boxes
+from harness.alignment.completion import with_boxes, with_picture_sizes
 from harness.alignment.evidence import clear_winner, confident_rows, measure_fit
 from harness.alignment.images import check_join, join_images, with_images
 from harness.alignment.row_checks import rows_in_pixels, wild_numbers
@@ -87,7 +87,7 @@ def _likeliest(readings: tuple[Table, ...], rows: Ints, truth: Truth, findings: 
         f"{np.mean(iou > 0):.0%} with --row {table.source.row}" for table, iou in zip(readings, overlaps, strict=True)
     )
     message = f"{first.source.path}: its rows can be read in more than one way. Boxes on an object: {shares}."
-    if winner is None and not first.settled:
+    if winner is None and not first.settled and np.isfinite(first.box).all():  # else that is the fault to name
         findings.append(error("ambiguous-rows", f"{message} Pass --row with the right one."))
     elif winner or (winner == 0 and not first.settled):
         findings.append(note("row-reading", f"{message} Read as {readings[winner].source.row}."))
@@ -98,6 +98,8 @@ def _in_units_of(truth: Truth, table: Table, pixel_rows: str | None, findings: l
     normalized = truth.table.normalized
     if table.normalized == normalized:
         return table
+    if truth.reading.images and table.images is not truth.table.images:  # background images have no size yet
+        table = with_picture_sizes(table, truth.reading)
     if unsized := unsized_images(table):
         sides = ("in pixels", "in fractions of the image")
         message = (

@@ -5,7 +5,7 @@ import numpy as np
 from harness import limits
 from harness.findings import Finding, counted, error
 from harness.layouts import from_xywh
-from harness.options import BOX_LAYOUTS
+from harness.options import BOX_LAYOUTS, Reading
 from harness.table import Array, Bools, Floats, Table
 
 SLACK = 0.05  # of the image's side, by which a box may stick out and still count as inside
@@ -36,6 +36,11 @@ def rows_in_pixels(fractions: Floats, layout: str) -> Array:
     if not len(fractions) or fractions.max() <= LARGEST_FRACTION:
         return np.empty(0, np.intp)
     return np.flatnonzero((from_xywh(fractions, layout)[:, :2] > LARGEST_FRACTION).any(axis=1))
+
+
+def pixel_polygons(where: str, reading: Reading) -> Finding:
+    fix = f"Pass {reading.flag('box')} xywh if all are in pixels, or correct those rows."
+    return error("box-layout", f"{where}: pixels, where polygons have fractions of the image. {fix}")
 
 
 def look_like_fractions(numbers: Floats) -> bool:

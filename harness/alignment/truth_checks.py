@@ -92,12 +92,16 @@ def check_layout(table: Table, reading: Reading) -> Iterator[Finding]:
     """With no other boxes to compare with, the images' bounds are the evidence."""
     source, sample = table.source, table.take(evenly(len(table), SAMPLE_ROWS))
     sizes = sample.images.sizes[sample.image]
-    if source.row == "polygon" or sample.flagged(UNBOXED).any():
+    if sample.flagged(UNBOXED).any():
         return
     box, stray = sample.box, np.empty(0, np.intp)
     if is_normalized(source.box):
         fractions = table.box if table.normalized else to_fractions(table.box, table.images.sizes, table.image)
         box, stray = fractions[evenly(len(table), SAMPLE_ROWS)], row_checks.rows_in_pixels(fractions, source.box)
+    if source.row == "polygon":
+        if len(stray):
+            yield row_checks.pixel_polygons(table.locate(stray), reading)
+        return
     numbers = from_xywh(box, source.box, source.voc_pixels)
 
     def outside(layout: str) -> int:

@@ -14,6 +14,7 @@ from harness.table import Array, Floats, Ints
 from harness.threads import parallel_map
 
 ALPHA = 0.05
+Z = 1.959963984540054  # the normal quantile at 1 - ALPHA / 2
 
 
 def image_weights(outcomes: Outcomes, seed: int, resample: int) -> Ints:
@@ -62,19 +63,32 @@ def resample(outcomes: Outcomes, count: int, seed: int, by_class: Sequence[str])
     )
 
 
-def _interval(estimate: float, samples: Array) -> tuple[float, float]:
-    """Repeated images coarsen the curves and so shift the resamples: their spread is laid around the estimate."""
+def _mean_and_error(samples: Array) -> tuple[float, float]:
+    """The resamples' mean and standard error, which is infinite if too few are defined."""
     samples = samples[~np.isnan(samples)]
-    if not len(samples):
-        return estimate, estimate
-    low, high = np.quantile(samples, [ALPHA / 2, 1 - ALPHA / 2]) - samples.mean() + estimate
-    return float(low), float(high)
+    return (float(samples.mean()), float(samples.std(ddof=1))) if len(samples) > 1 else (0.0, math.inf)
+
+
+def _ap_interval(ap: float, samples: Array) -> tuple[float, float]:
+    """The usual standard errors either way, and further on the side to which AP is biased.
+
+    Interpolation takes the best of noisy precisions, so AP overstates on a finite set, in proportion to that noise.
+    A resample has √2 times the noise, so the resamples' mean exceeds AP by about √2 - 1 times the bias.
+    """
+    mean, error = _mean_and_error(samples)
+    unbiased = ap - (mean - ap) / (math.sqrt(2) - 1)
+    return max(min(ap, unbiased) - Z * error, 0.0), min(max(ap, unbiased) + Z * error, 1.0)
+
+
+def _gap_interval(gap: float, samples: Array) -> tuple[float, float]:
+    """The two models' biases nearly cancel. It leaves out 0 exactly when `p_value` is below ALPHA."""
+    margin = Z * _mean_and_error(samples)[1]
+    return max(gap - margin, -1.0), min(gap + margin, 1.0)
 
 
 def p_value(gap: float, samples: Array) -> float:
     """Two-sided, from the resamples' standard error: counting them could not go below one in their number."""
-    samples = samples[~np.isnan(samples)]
-    error = float(samples.std(ddof=1)) if len(samples) > 1 else math.inf
+    error = _mean_and_error(samples)[1]
     return math.erfc(abs(gap) / error / math.sqrt(2)) if error > 1e-12 else float(abs(gap) <= 1e-12)
 
 
@@ -93,8 +107,7 @@ def compare_with_leader(aps: Sequence[float], samples: Sequence[Sequence[float |
     values = np.array(samples, np.float64)
     gaps = [(aps[0] - ap, values[0] - own) for ap, own in zip(aps, values, strict=True)]
     apart = [False, *significant([p_value(*gap) for gap in gaps[1:]])]
-    intervals = [_interval(ap, own) for ap, own in zip(aps, values, strict=True)]
     return [
-        Uncertainty((max(low, 0), min(high, 1)), gap[0], _interval(*gap), not is_apart)
-        for (low, high), gap, is_apart in zip(intervals, gaps, apart, strict=True)
+        Uncertainty(_ap_interval(ap, own), gap[0], _gap_interval(*gap), not is_apart)
+        for ap, own, gap, is_apart in zip(aps, values, gaps, apart, strict=True)
     ]

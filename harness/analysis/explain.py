@@ -12,7 +12,7 @@ from harness.findings import InputError
 from harness.frozen import frozen
 from harness.layouts import reread
 from harness.options import overridden
-from harness.protocols import PROTOCOLS, Protocol
+from harness.protocols import Protocol
 from harness.results import Figure, Metrics, defined
 from harness.table import Table
 from harness.threads import parallel_map
@@ -63,19 +63,21 @@ class Explanation:
     tried: int = 0
 
 
-def applicable_protocols(truth: Table, predictions: Table) -> list[Protocol]:
-    classes, labels = truth.classes, truth.image_labels
+def applies(protocol: Protocol, truth: Table, predictions: Table) -> bool:
+    classes, labels, points = truth.classes, truth.image_labels, predictions.keypoints
     has = {
         "box": True,
         "mask": truth.masks and predictions.masks,
-        "keypoints": truth.keypoints and predictions.keypoints,
+        "keypoints": truth.keypoints
+        and points
+        and (points.ends - points.starts == 3 * len(protocol.sigmas or ())).all(),
     }
     fits = {
         None: True,
         "lvis": classes.frequencies and labels,
         "openimages": (labels or classes.ancestors or truth.source.format == "csv") and not classes.frequencies,
     }
-    return [protocol for protocol in PROTOCOLS.values() if has[protocol.overlap] and fits[protocol.verified]]
+    return bool(has[protocol.overlap] and fits[protocol.verified])
 
 
 class _Scorer:

@@ -32,16 +32,14 @@ def applies(protocol: Protocol) -> bool:
 def largest_difference(outcomes: Outcomes, ours: Summary) -> float:
     """Over every figure and every class's AP. Infinite if one side leaves undefined what the other does not."""
     protocol = outcomes.protocol
-    caps = [
-        *(cap for cap in SMALLER_CAPS if f"AR{cap}" in ours.metrics and cap != protocol.max_dets),
-        protocol.max_dets or 2**31,
-    ]
+    names_caps = protocol.summary != "keypoints"  # there, the 50 of AR50 is a threshold
+    caps = [cap for cap in SMALLER_CAPS if names_caps and f"AR{cap}" in ours.metrics and cap != protocol.max_dets]
+    caps.append(protocol.max_dets or 2**31)
     precision, recall = _accumulated(outcomes, caps)  # by threshold, recall point, class, band and cap
     theirs = {"AP": precision[..., 0, -1], "AR": recall[..., 0, -1]}
-    theirs |= {f"AR{cap}": recall[..., 0, index] for index, cap in enumerate(caps)}
     for name, index in protocol.single_thresholds().items():
-        theirs[f"AP{name}"] = precision[index, ..., 0, -1]
-        theirs.setdefault(f"AR{name}", recall[index, ..., 0, -1])
+        theirs |= {f"AP{name}": precision[index, ..., 0, -1], f"AR{name}": recall[index, ..., 0, -1]}
+    theirs |= {f"AR{cap}": recall[..., 0, index] for index, cap in enumerate(caps) if names_caps}
     for band, (name, _, _) in enumerate(protocol.size_bands, 1):
         theirs |= {f"AP{name}": precision[..., band : band + 1, -1], f"AR{name}": recall[..., band : band + 1, -1]}
     expected = np.array(

@@ -4,11 +4,19 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from harness import values
 from harness.api.results import Leaderboard, frame_of
+from harness.options import Option, parse_options
 from harness.report.records import history_columns
 
 if TYPE_CHECKING:
     from pandas import DataFrame
+
+_ARGUMENTS = (
+    *(Option(name, "", values.text, "") for name in ("label", "scheduler")),
+    *(Option(name, "", values.switch, "") for name in ("accept", "cache")),
+    Option("last", "", values.whole(1), ""),
+)
 
 
 def run(
@@ -23,6 +31,9 @@ def run(
     from harness.config import read_config
     from harness.pipeline.job import Night, run_job
 
+    parse_options(
+        {"label": label or None, "accept": accept, "cache": cache, "scheduler": scheduler}, _ARGUMENTS, "run: "
+    )
     plan = read_config(Path(config))
     return Leaderboard(run_job(plan, Night(label, accept, cache), scheduler), plan)
 
@@ -32,5 +43,6 @@ def history(config: str | os.PathLike[str], *, last: int | None = None, per_clas
     from harness.config import output_folder
     from harness.nightly.history import opened
 
+    last = parse_options({"last": last}, _ARGUMENTS, "history: ").get("last")
     with opened(output_folder(Path(config))) as store:
         return frame_of(history_columns(store.records(last, per_class), per_class))

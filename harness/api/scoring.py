@@ -56,22 +56,19 @@ def leaderboard(
     """
     settings = parse_options(options, SCORING_OPTIONS)
     if not isinstance(models, Mapping):
-        paths = [models] if isinstance(models, str | os.PathLike) else list(models)
+        paths = list(models) if isinstance(models, Iterable) and not isinstance(models, str) else [models]
         if not all(isinstance(path, str | os.PathLike) for path in paths):
             raise InputError.of("bad-option", "Predictions that are not paths need names: pass {name: predictions}.")
         models = dict(zip(model_names(paths, [None] * len(paths)), paths, strict=True))
     dataset = dataset_for(truth, {str(name): source for name, source in models.items()}, protocol, settings)
-    if not models or (info or {}).keys() - models.keys():
-        raise InputError.of(
-            "bad-option", "A leaderboard needs at least one model, and `info` may name only its models."
-        )
-    if info:
-        dataset = replace(
-            dataset,
-            models=tuple(
-                replace(model, info=checked_info(info.get(model.name, {}), "info ")) for model in dataset.models
-            ),
-        )
+    if not models:
+        raise InputError.of("bad-option", "A leaderboard needs at least one model.")
+    if info is not None:
+        if not isinstance(info, Mapping) or info.keys() - models.keys():
+            raise InputError.of("bad-option", "`info` must be {name: {column: value}}, and name only these models.")
+        columns = {str(name): checked_info(own, "info ") for name, own in info.items()}
+        described = (replace(model, info=columns.get(model.name, {})) for model in dataset.models)
+        dataset = replace(dataset, models=tuple(described))
     run = run_plan(plan := plan_for(dataset, settings))
     raise_errors(run.findings)
     return Leaderboard(run, plan)

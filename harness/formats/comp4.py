@@ -37,7 +37,7 @@ def read(folder: Folder, reading: Reading) -> Table:
             "Give each run its own folder.",
         )
     paths = folder.paths(names)
-    rows = read_rows(paths, reading.encoding, most_numbers=5, per_task=10)
+    rows = read_rows(paths, reading.encoding, most_numbers=5, per_class=True)
     layout = reading.box or "xyxy"
     source = replace(
         rows.source(folder.root, paths, "voc-results"), box=layout, voc_pixels=voc_pixels_for(layout, reading)

@@ -35,6 +35,7 @@ LISTS = {
     "categories": ("id", "name", "supercategory", "frequency"),
 }
 _BOUNDARY = re.compile(rb"\}\s*,\s*(?=\{)")
+_UNFINISHED = re.compile(r"[\w.+\\-]+")  # part of a number, a word or an escape
 _FIRST_KEY = re.compile(rb'\s*\{\s*"[^"\\]{0,80}"')
 
 
@@ -216,7 +217,8 @@ def _feed_mended(records: Records, parser: Parser, block: _Block) -> bool:
         mended = b""
     except json.JSONDecodeError as failure:
         position = len(text[: failure.pos].encode())
-        ran_out = position >= block.content_end or failure.msg.startswith("Unterminated")
+        in_last_value = block.is_last and _UNFINISHED.fullmatch(text, failure.pos)
+        ran_out = position >= block.content_end or failure.msg.startswith("Unterminated") or in_last_value
         if ran_out and not block.is_last:
             return False
         line = _line_at(block.document, block.offset + min(position, block.content_end))

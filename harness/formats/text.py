@@ -109,12 +109,16 @@ def _meanings(
     has_ids = shortest >= 5 and longest == 6 and _are_whole(ids := rows.last()[rows.length == 6])
     if has_ids and (ids.max() > 1 or reading.role == "predictions"):
         return [_stated(rows, source, "tracked", reading, hints)], True
-    if not numbered or longest == 5:
+    mostly_boxes = reading.role == "predictions" and np.mean(rows.length <= 5) > 0.5  # only labellers mix the two
+    if not numbered or longest == 5 or mostly_boxes:
         raise _uneven(rows, source, rows.length != np.bincount(rows.length).argmax(), reading)
     polygons = _stated(rows, source, "polygon", reading, hints)
-    if shortest < longest or (hints.described and reading.role == "truth"):
+    if shortest < longest:
         return [polygons], True
-    return _polygon_or_pose(rows, polygons, reading)
+    meanings, settled = _polygon_or_pose(rows, polygons, reading)
+    if not settled and hints.described and reading.role == "truth":  # a description of poses has `kpt_shape`
+        return [polygons], True
+    return meanings, settled
 
 
 def _stated(rows: Rows, source: Source, kind: str, reading: Reading, hints: RowHints) -> _Meaning:
@@ -222,7 +226,9 @@ def _has_third_values(rows: Rows, extra: int) -> bool:
 def _polygon_or_pose(rows: Rows, polygons: _Meaning, reading: Reading) -> tuple[list[_Meaning], bool]:
     extra = int(rows.length[0]) - 4
     pose = _pose(rows, reading, None)
-    if extra % 3 == 0 and np.isin(visibility := rows.columns(4, extra)[:, 2::3], (0, 1, 2)).all() and visibility.any():
+    visibility = rows.columns(4, extra)[:, 2::3]
+    has_flags = extra % 3 == 0 and np.isin(visibility, (0, 1, 2)).all() and visibility.any()
+    if has_flags and (visibility.max() == 2 or _share_in_box(rows, extra, 3).mean() >= 0.75):  # a corner may be 0 or 1
         return [replace(pose, score=None)], True
     shares = _share_in_box(rows, extra, 3 if _has_third_values(rows, extra) else 2)
     if np.mean(shares >= 0.75) < 0.9:

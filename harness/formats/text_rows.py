@@ -51,10 +51,11 @@ class Rows:
 
 
 def read_rows(
-    paths: Sequence[str], encoding: str | None, most_numbers: int = ANY_COUNT, per_task: int = FILES_PER_TASK
+    paths: Sequence[str], encoding: str | None, most_numbers: int = ANY_COUNT, per_class: bool = False
 ) -> Rows:
+    per_task, most_bytes = (10, limits.INPUT_BYTES) if per_class else (FILES_PER_TASK, limits.RECORD_BYTES)
     tasks = [paths[span] for span in spans(len(paths), per_task)] or [[]]
-    parts = parallel_map(lambda task: _read_part(task, encoding, most_numbers), tasks)
+    parts = parallel_map(lambda task: _read_part(task, encoding, most_numbers, most_bytes), tasks)
     labels = merge_codes([(part_labels, columns[0]) for part_labels, columns in parts])
     label, length, numbers, difficult, lines, counts = map(np.concatenate, zip(*(c for _, c in parts), strict=True))
     limits.require_within(len(label), limits.ROWS, "The text files", "boxes")
@@ -63,8 +64,10 @@ def read_rows(
     return Rows(labels, label, length, Ragged.of(numbers, length), flags, file, np.cumsum(counts) - counts, lines)
 
 
-def _read_part(paths: Sequence[str], encoding: str | None, most_numbers: int) -> tuple[list[str], tuple[Array, ...]]:
-    contents = files.read_many(paths, limits.INPUT_BYTES)
+def _read_part(
+    paths: Sequence[str], encoding: str | None, most_numbers: int, most_bytes: int
+) -> tuple[list[str], tuple[Array, ...]]:
+    contents = files.read_many(paths, most_bytes)
     text = b"\n".join(contents)
     if encoding or not text.isascii() or b"," in text:
         contents = [_plain_utf8(data, path, encoding) for data, path in zip(contents, paths, strict=True)]

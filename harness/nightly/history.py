@@ -154,13 +154,13 @@ class History:
             "DELETE FROM baselines WHERE dataset = ? AND model = ? AND protocol = ?", (dataset, model, protocol)
         )
 
-    def trend(self, board: Board, entry: Entry, most: int = TREND_RUNS) -> list[tuple[str, float]]:
+    def trend(self, board: Board, entry: Entry) -> list[tuple[str, float]]:
         """The time and AP of the model's latest runs with the board's signature, oldest first."""
         query = """SELECT time, ap FROM scores JOIN runs ON runs.id = run
             WHERE dataset = ? AND protocol = ? AND model = ? AND signature = ? AND ap IS NOT NULL
             ORDER BY run DESC LIMIT ?"""
         return self.database.execute(
-            query, (*_key(board, entry), board.terms and board.terms.signature, most)
+            query, (*_key(board, entry), board.terms and board.terms.signature, TREND_RUNS)
         ).fetchall()[::-1]
 
     def records(self, last: int | None, per_class: bool) -> Iterator[tuple[dict[str, Any], Columns]]:

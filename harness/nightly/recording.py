@@ -20,31 +20,25 @@ def record(run: Run, history: History, gate: Gate | None, accept: bool, with_tre
     in_use = {(board.dataset, board.rules.name) for board in run.boards}
     for board in run.boards:
         entries = []
-        trend: Columns = {"model": [], "time": [], "AP": []}
         for entry in board.entries:
             baselines = history.baselines(board, entry)
             retired = [name for name in baselines if (board.dataset, name) not in in_use]
             baseline = baselines.get(board.rules.name)
             difference = _what_changed(board, entry, baseline, retired)
+            comparable = None if difference else baseline
+            before = comparable.score.metrics["AP"] if comparable else None
             if difference and not accept:
                 changed.setdefault((board.dataset, difference), []).append(entry.name)
-            elif (
-                entry.score.terms
-                and (accept or not baseline)
-                and (entry.ap is not None or not baseline or baseline.score.metrics["AP"] is None)
-            ):
+            elif _becomes_baseline(entry, baseline, accept):
                 history.set_baseline(number, board, entry)
                 for name in retired if accept else ():
                     history.drop_baseline(board, entry, name)
-            baseline = None if difference else baseline
+                before = entry.ap if before is None else before
             if gate and entry.score.terms:
-                checks += gate_checks(gate, board, entry, None if accept else baseline)
-            entries.append(replace(entry, change=_change(history, board, entry, baseline)))
+                checks += gate_checks(gate, board, entry, None if accept else comparable)
+            entries.append(entry if before is None or entry.ap is None else replace(entry, change=entry.ap - before))
             history.add_score(number, board, entry)
-            for time, ap in history.trend(board, entry) if with_trends else ():
-                for column, value in zip(trend.values(), (entry.name, time, ap), strict=True):
-                    column.append(value)
-        boards.append(replace(board, entries=tuple(entries), trend=trend))
+        boards.append(replace(board, entries=tuple(entries), trend=_trend(history, board) if with_trends else None))
     findings = [_changed_finding(*key, names, is_gated=gate is not None) for key, names in changed.items()]
     findings += _unused_limits(gate, run) if gate else []
     findings += [note("baseline-accepted", "This run's scores are now the baselines.")] * accept
@@ -53,14 +47,17 @@ def record(run: Run, history: History, gate: Gate | None, accept: bool, with_tre
     )
 
 
-def _change(history: History, board: Board, entry: Entry, baseline: Baseline | None) -> dict[str, float]:
-    if not baseline or entry.ap is None:
-        return {}
-    earlier = {
-        "baseline": baseline.score.metrics["AP"],
-        "previous": next((ap for _, ap in history.trend(board, entry, 1)), None),
-    }
-    return {since: entry.ap - ap for since, ap in earlier.items() if ap is not None}
+def _becomes_baseline(entry: Entry, baseline: Baseline | None, accept: bool) -> bool:
+    """An undefined AP never replaces a defined one, and is itself replaced by the first that is."""
+    if not entry.score.terms or not baseline:
+        return bool(entry.score.terms)
+    has_ap, had_ap = entry.ap is not None, baseline.score.metrics["AP"] is not None
+    return accept if has_ap == had_ap else has_ap
+
+
+def _trend(history: History, board: Board) -> Columns:
+    points = [(entry.name, *point) for entry in board.entries for point in history.trend(board, entry)]
+    return {name: [point[at] for point in points] for at, name in enumerate(("model", "time", "AP"))}
 
 
 def _what_changed(board: Board, entry: Entry, baseline: Baseline | None, retired: list[str]) -> str | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from harness.findings import InputError, quoted
+from harness.findings import Finding, error, quoted
 from harness.plan import Expectation
 from harness.results import Board, Check, Entry
 
@@ -20,44 +20,42 @@ def verifications(boards: Sequence[Board]) -> Iterator[Check]:
                 )
 
 
+def _expected_entries(
+    boards: Sequence[Board], expectations: Sequence[Expectation]
+) -> Iterator[tuple[Expectation, Board, Entry]]:
+    return (
+        (expected, board, entry)
+        for expected in expectations
+        for board in boards
+        for entry in board.entries
+        if (entry.name, board.rules.name, board.dataset) == (expected.model, expected.protocol, expected.dataset)
+    )
+
+
 def expectation_checks(boards: Sequence[Board], expectations: Sequence[Expectation]) -> Iterator[Check]:
-    for expected in expectations:
-        found = [
-            (board, entry)
-            for board in boards
-            for entry in board.entries
-            if (entry.name, board.rules.name, board.dataset) == (expected.model, expected.protocol, expected.dataset)
-        ]
-        yield from (_compare(board, entry, expected) for board, entry in found)
-
-
-def _compare(board: Board, entry: Entry, expected: Expectation) -> Check:
-    figure, metric, metrics = expected.figure, expected.metric, entry.score.metrics
-    if metrics and metric not in metrics:
-        raise InputError.of(
-            "bad-config", f"[[expect]] names the metric {quoted(metric)}; {board.protocol} has {', '.join(metrics)}."
+    for expected, board, entry in _expected_entries(boards, expectations):
+        figure, metric = expected.figure, expected.metric
+        ours = entry.score.metrics.get(metric)
+        difference = None if ours is None else ours - figure.value
+        cited = f" ({expected.source})" if expected.source else ""
+        message = (
+            f"{metric} published {figure.printed}{cited}, ours {figure.show(ours)}, "
+            f"difference {figure.show(difference, '+')}"
         )
-    ours = metrics.get(metric)
-    difference = None if ours is None else ours - figure.value
-    cited = f" ({expected.source})" if expected.source else ""
-    message = (
-        f"{metric} published {figure.printed}{cited}, ours {figure.show(ours)}, "
-        f"difference {figure.show(difference, '+')}"
-    )
-    values = {
-        "metric": metric,
-        "published": figure.value,
-        "ours": ours,
-        "difference": difference,
-        "tolerance": figure.tolerance,
-    }
-    return Check(
-        "expect",
-        board.dataset,
-        board.protocol,
-        entry.name,
-        metric,
-        figure.matches(ours),
-        message,
-        values | {"source": expected.source},
-    )
+        values = {
+            "metric": metric,
+            "published": figure.value,
+            "ours": ours,
+            "difference": difference,
+            "tolerance": figure.tolerance,
+            "source": expected.source,
+        }
+        yield Check("expect", board.dataset, board.protocol, entry.name, metric, figure.matches(ours), message, values)
+
+
+def unknown_metrics(boards: Sequence[Board], expectations: Sequence[Expectation]) -> Iterator[Finding]:
+    """A protocol's metrics are known only once a model is scored, and a typo should not cost those scores."""
+    for expected, board, entry in _expected_entries(boards, expectations):
+        if (metrics := entry.score.metrics) and expected.metric not in metrics:
+            known = f"{board.protocol} has {', '.join(metrics)}"
+            yield error("bad-config", f"[[expect]] names the metric {quoted(expected.metric)}; {known}.")

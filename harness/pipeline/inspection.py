@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from harness.analysis.explain import Explanation, applicable_protocols, explain
+from harness.analysis.explain import Explanation, applies, explain
 from harness.analysis.statistics import dataset_statistics
 from harness.findings import Finding, InputError, has_error, raise_errors
 from harness.frozen import frozen
@@ -10,6 +10,7 @@ from harness.options import Settings
 from harness.pipeline.prepared import Prepared
 from harness.pipeline.scoring import aligned
 from harness.plan import Dataset, Model, protocols_for
+from harness.protocols import PROTOCOLS
 from harness.results import Figure
 from harness.threads import parallel_map
 
@@ -57,7 +58,7 @@ def explain_model(
             "no-scores",
             f"{predictions.source.path} has no scores, so it has no AP to explain. --score 1 scores all alike.",
         )
-    names = [protocol.name for protocol in applicable_protocols(truth, predictions)]
-    protocols = dataset.protocols if is_protocol_named else protocols_for(names, settings)
+    fitting = [protocol for protocol in protocols_for(PROTOCOLS, settings) if applies(protocol, truth, predictions)]
+    protocols = dataset.protocols if is_protocol_named else fitting
     raise_errors(findings := (*prepared.board(dataset.protocols[0])[1], *predictions.findings))
     return explain(truth, predictions, protocols, figure, metric), findings

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from harness.findings import has_error
 from harness.pipeline.boards import ranked, summaries
-from harness.pipeline.checks import expectation_checks, verifications
+from harness.pipeline.checks import expectation_checks, unknown_metrics, verifications
 from harness.pipeline.prepared import Prepared
 from harness.pipeline.scoring import Task, score_model
 from harness.plan import Dataset, Plan
@@ -29,7 +29,7 @@ def run_plan(plan: Plan, scorer: Scorer = score_here, on_model_done: Callable[[]
         merged[key] = replace(board, entries=merged[key].entries + board.entries) if key in merged else board
     boards = tuple(part for board in merged.values() for part in ranked(board))
     checks = (*verifications(boards), *expectation_checks(boards, plan.expectations))
-    return Run(boards, checks, summaries=summaries(boards))
+    return Run(boards, checks, tuple(unknown_metrics(boards, plan.expectations)), summaries(boards))
 
 
 def _boards_of(dataset: Dataset, plan: Plan, scorer: Scorer, on_model_done: Callable[[], None]) -> list[Board]:

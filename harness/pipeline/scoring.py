@@ -87,7 +87,7 @@ def score_table(prepared: Prepared, table: Table, protocol: Protocol, analysis: 
         by_threshold=plain_list(summary.by_threshold),
         operating_points=[sweep.reaching(*point) for point in wanted if table.score is not None],
     )
-    return _with_extras(score, outcomes, summary, analysis) if table.score is not None else score, insight
+    return _with_extras(score, outcomes, summary, analysis), insight
 
 
 def _undefined(summary: Summary) -> Summary:
@@ -95,23 +95,32 @@ def _undefined(summary: Summary) -> Summary:
     return Summary(dict.fromkeys(summary.metrics, np.nan), per_class, summary.by_threshold * np.nan)
 
 
+def _noting(score: Score, *findings: Finding) -> Score:
+    return replace(score, findings=(*score.findings, *findings))
+
+
 def _with_extras(score: Score, outcomes: Outcomes, summary: Summary, analysis: Analysis) -> Score:
-    protocol = outcomes.protocol
-    if cap := protocol.max_dets_per_class:
-        score = replace(score, findings=(*score.findings, *_check_class_cap(outcomes, cap)))
-    if analysis.bootstrap:
+    has_scores = outcomes.detections.table.score is not None
+    if has_scores and (cap := outcomes.protocol.max_dets_per_class):
+        score = _noting(score, *_check_class_cap(outcomes, cap))
+    if has_scores and analysis.bootstrap:
         from harness.analysis.bootstrap import resample
 
         samples, class_samples = resample(outcomes, analysis.bootstrap, analysis.seed, analysis.resampled_by_class)
         score = replace(score, samples=samples, class_samples=class_samples)
-    if analysis.verify:
-        from harness.analysis import verify
+    return _verified(score, outcomes, summary) if analysis.verify else score
 
-        if verify.applies(protocol):
-            return replace(score, reference_difference=min(verify.largest_difference(outcomes, summary), 1.0))
-        message = f"--verify does not apply to {protocol_label(protocol)}: pycocotools has no such protocol."
-        return replace(score, findings=(*score.findings, note("verify-does-not-apply", message)))
-    return score
+
+def _verified(score: Score, outcomes: Outcomes, summary: Summary) -> Score:
+    from harness.analysis import verify
+
+    if not verify.applies(outcomes.protocol):
+        reason = f"{protocol_label(outcomes.protocol)}: pycocotools has no such protocol"
+    elif outcomes.detections.table.score is None:
+        reason = "predictions without scores"
+    else:
+        return replace(score, reference_difference=min(verify.largest_difference(outcomes, summary), 1.0))
+    return _noting(score, note("verify-does-not-apply", f"--verify does not apply to {reason}."))
 
 
 def _check_class_cap(outcomes: Outcomes, cap: int) -> list[Finding]:
@@ -142,7 +151,9 @@ def _with_tables(score: Score, insight: Insight, prepared: Prepared, task: Task)
         from harness.report.details import write_detections
 
         keys = (task.dataset, protocol_label(insight.outcomes.protocol), task.model.name)
-        score = replace(
-            score, files=write_detections(task.folder, keys, insight.mistakes.rows(), insight.mistakes.legends())
-        )
+        try:
+            files = write_detections(task.folder, keys, insight.mistakes.rows(), insight.mistakes.legends())
+            score = replace(score, files=files)
+        except InputError as failure:  # the scores are good, and can still be shown
+            score = _noting(score, *failure.findings)
     return replace(score, tables=tables)

@@ -1,6 +1,7 @@
 """Tables outside a run: one that is loaded on its own, and one that is converted."""
 
 import os
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -43,21 +44,22 @@ def convert(
     from harness.writers import WRITERS, losses
 
     writer = WRITERS[target]
-    _check_destination(destination, [source, *([truth] if truth else [])], bool(writer.label_files), overwrite)
     if truth:
         true, reading = truth_reading(settings), prediction_reading(settings)
-        table = replace(
-            align(sources.read(source, reading), prepare_truth(sources.read(truth, true), true), reading),
-            image_labels=None,
-        )
+        prepared = prepare_truth(sources.read(truth, true), true)
+        table = replace(align(sources.read(source, reading), prepared, reading), image_labels=None)
+        inputs = [source, truth, *_places(table), *_places(prepared.table)]
     else:
         table = _on_its_own(source, reading := own_reading(settings))
+        inputs = [source, *_places(table)]
+    _check_destination(destination, inputs, bool(writer.label_files), overwrite)
     files = writer.write(table, reading)
     if writer.label_files:
-        write_files(destination, files)
-        with writing(destination):  # labels of an earlier set would be read as part of this one
-            for stale in set(destination.glob(writer.label_files)) - {destination / name for name in files}:
-                stale.unlink()
+        with writing(destination):
+            stale = _stale_labels(destination, writer.label_files(destination), files)
+            write_files(destination, files)
+            for name in stale:
+                (destination / name).unlink()
     else:
         write_files(destination.parent, {destination.name: files[""]})
     return table, [*table.findings, *losses(table, target)]
@@ -77,6 +79,25 @@ def _on_its_own(source: Path, reading: Reading) -> Table:
     findings = wild_numbers(table, survey(table).wild) or (list(check_layout(table, reading)) if len(table) else [])
     raise_errors(findings)
     return with_images_in_order(table).noting(*findings)
+
+
+def _places(table: Table) -> set[Path]:
+    """Where its files were found, which may be below or beside the path that was given."""
+    return set(map(Path, {table.source.path, *map(os.path.dirname, table.source.files)}))
+
+
+def _stale_labels(destination: Path, present: Iterable[str], written: Collection[str]) -> set[str]:
+    """Labels of an earlier set would be read as part of this one. Only those beside the new files may be removed."""
+    folders, stale = set(map(os.path.dirname, written)), set(present).difference(written)
+    real = os.path.realpath(destination)
+    if links := sorted(name for name in folders if not (destination / name).resolve().is_relative_to(real)):
+        raise InputError.of(
+            "cannot-write", f"{destination / links[0]} leads out of {destination}. Choose another place."
+        )
+    if others := sorted(set(map(os.path.dirname, stale)) - folders):
+        message = f"{destination / others[0]} holds other labels, which would be read as part of this set."
+        raise InputError.of("cannot-write", f"{message} Remove them, or choose another place.")
+    return stale
 
 
 def _check_destination(destination: Path, sources: list[Path], is_folder: bool, overwrite: bool) -> None:

@@ -86,7 +86,7 @@ def board_grid(board: Board) -> Grid:
 
 
 def _has_changes(entries: Sequence[Entry]) -> bool:
-    return any(entry.change.get("baseline") for entry in entries)
+    return any(entry.change for entry in entries)
 
 
 def _beside_ap(entries: Sequence[Entry]) -> Grid:
@@ -105,7 +105,7 @@ def _beside_ap(entries: Sequence[Entry]) -> Grid:
         grid.append(Column("95% interval", intervals, [own and own.interval[0] for own in found]))
         grid += [Column("Gap to leader", ["leader", *gaps], [own and own.gap for own in found])] if gaps else []
     if _has_changes(entries):
-        grid.append(number_column("Change", [entry.change.get("baseline") for entry in entries], change))
+        grid.append(number_column("Change", [entry.change for entry in entries], change))
     return grid
 
 

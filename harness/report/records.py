@@ -51,7 +51,7 @@ def leaderboard_columns(run: Run) -> Columns:
                 )
             )
             values["tied_with_leader"] = found.tied_with_leader
-        values |= {f"AP_since_{since}": change for since, change in entry.change.items()} | entry.info
+        values |= ({} if entry.change is None else {"AP_change": entry.change}) | entry.info
         codes = " ".join(dict.fromkeys(f"{found.severity}:{found.code}" for found in flags(board, entry)))
         values |= {
             "detections": entry.score.detections,
@@ -86,11 +86,14 @@ def _entry_record(entry: Entry) -> Record:
     optional = {
         "info": entry.info,
         "bootstrap": entry.uncertainty and vars(entry.uncertainty),
-        "change": entry.change,
         "operating_points": score.operating_points,
         **{name: as_records(score.tables[name]) for name in JSON_TABLES if name in score.tables},
     }
-    numbers = {"calibration_error": score.calibration_error, "verify_difference": score.reference_difference}
+    numbers = {
+        "AP_change": entry.change,
+        "calibration_error": score.calibration_error,
+        "verify_difference": score.reference_difference,
+    }
     return {
         "name": entry.name,
         "rank": entry.rank,

@@ -1,6 +1,7 @@
 """A table to files: one module a format. Each says what it can hold, and the rest is reported as not kept."""
 
 from collections.abc import Callable, Iterator
+from pathlib import Path
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from harness.writers import coco, csv_file, voc, yolo
 class Writer:
     write: Callable[[Table, Reading], dict[str, Content]]  # by name; the one file of a single-file format has none
     holds: frozenset[str]
-    label_files: str | None = None  # the pattern of a folder format's per-image files
+    label_files: Callable[[Path], list[str]] | None = None  # of a folder format: the per-image files already there
 
 
 WRITERS = {
@@ -25,8 +26,8 @@ WRITERS = {
         coco.write,
         frozenset(["crowd", "ignore", "masks", "keypoints", "area", "ids", "sizes", "class-list", "image-labels"]),
     ),
-    "voc": Writer(voc.write, frozenset(["difficult", "sizes"]), "**/*.xml"),
-    "yolo": Writer(yolo.write, frozenset(["class-list"]), "labels/**/*.txt"),
+    "voc": Writer(voc.write, frozenset(["difficult", "sizes"]), voc.label_files_in),
+    "yolo": Writer(yolo.write, frozenset(["class-list"]), yolo.label_files_in),
     "csv": Writer(csv_file.write, frozenset(["crowd", "difficult", "area", "ids", "sizes", "class-list"])),
 }
 

@@ -1,5 +1,7 @@
 """Pascal VOC XML, a file per image. Predictions get a <score>."""
 
+import re
+from pathlib import Path
 from xml.sax.saxutils import escape
 
 import numpy as np
@@ -7,6 +9,7 @@ import numpy as np
 from harness.atomic import Content
 from harness.delimited import number_texts
 from harness.escaping import printable
+from harness.formats.files import head_of, scan
 from harness.layouts import from_xywh
 from harness.options import Reading
 from harness.table import Floats, Table
@@ -25,6 +28,11 @@ IMAGE = (
 def _texts(numbers: Floats) -> list[str]:
     """Many VOC readers take whole numbers only, so those have no point."""
     return [text.removesuffix(".0") or "0" for text in number_texts(numbers)]
+
+
+def label_files_in(root: Path) -> list[str]:
+    names = scan(root).files("xml") if root.is_dir() else []
+    return [name for name in names if re.match(r"(<[?!][^>]*>\s*)*<annotation[\s/>]", head_of(root / name))]
 
 
 def write(table: Table, reading: Reading) -> dict[str, Content]:

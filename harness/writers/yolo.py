@@ -1,16 +1,25 @@
 """YOLO text: `labels` with a file per image, beside a data.yaml. Predictions get their score last, and classes.txt."""
 
+import re
+from pathlib import Path
+
 import numpy as np
 import yaml
 
 from harness.atomic import Content
 from harness.delimited import number_texts
 from harness.findings import InputError, quoted
-from harness.formats.yolo import NOT_LABELS
+from harness.formats.files import head_of, scan
+from harness.formats.yolo import NOT_LABELS, label_files
 from harness.layouts import from_xywh, to_fractions
 from harness.options import Reading
 from harness.table import Table
 from harness.writers.common import by_image, file_names, require_class_names, require_sizes
+
+
+def label_files_in(root: Path) -> list[str]:
+    names = [f"labels/{name}" for name in label_files(scan(root / "labels"))] if (root / "labels").is_dir() else []
+    return [name for name in names if re.match(r"\Z|\d[\d.]*([ \t]+-?[\d.][\d.eE+-]*){4}", head_of(root / name))]
 
 
 def write(table: Table, reading: Reading) -> dict[str, Content]:

@@ -1,0 +1,216 @@
+"""Mistakes are named from the evidence, and weak models are not taken for mistakes."""
+
+import random
+
+import pytest
+from input import files
+from input.files import LARGE, SMALL, TRUTH, changed, image_of, put, results_as, write_rows
+from reference.scenes import Scene, make_scene
+
+import harness
+
+SIZES = pytest.mark.parametrize("scene", [LARGE, SMALL], ids=["large", "small"])
+COCO_IDS = [key for key in range(1, 91) if key not in (12, 26, 29, 30, 45, 66, 68, 69, 71, 83)]
+LAYOUTS = ["xyxy", "cxcywh", "yxyx", "xywh-normalized", "xyxy-normalized", "cxcywh-normalized"]
+
+
+def renumbered(scene, change):
+    return changed(scene.results, category_id=lambda r: change(r["category_id"]))
+
+
+def errors_of(truth, predictions, **options):
+    try:
+        harness.evaluate(truth, predictions, **options)
+    except harness.InputError as failure:
+        return [found for found in failure.findings if found.severity == "error"]
+    return []
+
+
+def test_the_small_scene_is_small():
+    assert 5 <= len(SMALL.results) <= 20
+
+
+@SIZES
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_layout_of_results(evaluate, scene, layout):
+    results = results_as(scene, layout)
+    assert evaluate(scene.truth, results).says("error", "box-layout", f"--box {layout}.").errors == ["box-layout"]
+    evaluate(scene.truth, results, "--box", layout).scores(scene)
+
+
+@pytest.mark.parametrize("layout", ["xyxy", "cxcywh", "xywh-normalized"])
+def test_layouts_are_noticed_on_any_small_set(layout):
+    for seed in range(25):
+        scene = make_scene(seed, images=4, objects=1)
+        assert [found.code for found in errors_of(scene.truth, results_as(scene, layout))] == ["box-layout"], seed
+
+
+@SIZES
+@pytest.mark.parametrize("layout", ["xyxy", "cxcywh", "xywh-normalized"])
+def test_layout_of_ground_truth(evaluate, scene, layout):
+    objects = changed(scene.truth["annotations"], bbox=lambda r: files.laid_out(r["bbox"], layout, image_of(scene, r)))
+    truth = scene.truth | {"annotations": objects}
+    evaluate(truth, scene.results).says("error", "box-layout", f"--truth-box {layout}")
+    evaluate(truth, scene.results, "--truth-box", layout).scores(scene)
+
+
+@SIZES
+@pytest.mark.parametrize("layout", ["xywh", "cxcywh", "xywh-normalized", "xyxy-normalized"])
+def test_layout_of_yolo_rows(evaluate, tmp_path, scene, layout):
+    predictions = write_rows(tmp_path / "model", scene, scene.results, layout=layout)
+    evaluate(scene.truth, predictions).says("error", "box-layout", f"--box {layout}.")
+    evaluate(scene.truth, predictions, "--box", layout).scores(scene)
+
+
+def test_pixels_in_yolo_ground_truth(evaluate, tmp_path):
+    truth = TRUTH["yolo"](tmp_path, LARGE)
+    write_rows(truth.parent / "labels/val", LARGE, LARGE.truth["annotations"], layout="cxcywh")
+    evaluate(truth, LARGE.results).says("error", "box-layout", "--truth-box cxcywh")
+    evaluate(truth, LARGE.results, "--truth-box", "cxcywh").scores(LARGE)
+
+
+def test_pixels_in_polygons(evaluate, tmp_path):
+    def row(name, box, score):
+        left, top, right, bottom = box
+        return [name, left, top, right, top, right, bottom, *[left, bottom] * (name % 2), *([score] if score else [])]
+
+    predictions = write_rows(tmp_path / "model", LARGE, LARGE.results, row, "xyxy")
+    evaluate(LARGE.truth, predictions).says("error", "box-layout", "--box")
+    evaluate(LARGE.truth, predictions, "--box", "xywh").scores(LARGE)
+    truth = TRUTH["yolo"](tmp_path, LARGE)
+    write_rows(truth.parent / "labels/val", LARGE, LARGE.truth["annotations"], row, "xyxy")
+    evaluate(truth, LARGE.results).says("error", "box-layout", "--truth-box")
+    evaluate(truth, LARGE.results, "--truth-box", "xywh").scores(LARGE)
+
+
+@SIZES
+@pytest.mark.parametrize("meaning", ["letterboxed 640", "of a 640 x 640"])
+def test_network_scale(evaluate, scene, meaning):
+    def scaled(record):
+        image = image_of(scene, record)
+        (x, y, w, h), width, height = record["bbox"], image["width"], image["height"]
+        if meaning.startswith("of"):
+            return [x * 640 / width, y * 640 / height, w * 640 / width, h * 640 / height]
+        side = max(width, height)
+        return [value * 640 / side for value in (x + (side - width) / 2, y + (side - height) / 2, w, h)]
+
+    evaluate(scene.truth, changed(scene.results, bbox=scaled)).says("error", "box-scale", meaning)
+
+
+@SIZES
+@pytest.mark.parametrize("offset", [-1, 1])
+def test_shifted_ids(evaluate, scene, offset):
+    results = renumbered(scene, lambda key: key - offset)
+    evaluate(scene.truth, results).says("error", "class-mismatch", f"--class-map {offset}")
+    evaluate(scene.truth, results, "--class-map", offset).scores(scene)
+
+
+@SIZES
+@pytest.mark.parametrize("kind", ["voc", "yolo"])
+@pytest.mark.parametrize("first", [0, 1])
+def test_ids_against_positions(evaluate, tmp_path, scene, kind, first):
+    outcome = evaluate(TRUTH[kind](tmp_path, scene), renumbered(scene, lambda key: key - 1 + first))
+    outcome.scores(scene).says("note", "class-numbering", f"--class-map {-first}")
+
+
+def test_numbering_that_nothing_decides(evaluate, tmp_path):
+    truth, results = TRUTH["yolo"](tmp_path), [{"image_id": 1, "category_id": 1, "bbox": [0, 0, 2, 2], "score": 0.5}]
+    evaluate(truth, results).says("error", "ambiguous-classes", "--class-map")
+    assert evaluate(truth, results, "--class-map", "-1").metrics["AP"] == 0
+
+
+def with_80_classes(scene):
+    """The scene's classes become every thirteenth of COCO's, under COCO's ids."""
+    ids = {"category_id": lambda r: COCO_IDS[r["category_id"] * 13]}
+    categories = [{"id": key, "name": f"class{key:02d}"} for key in COCO_IDS]
+    truth = scene.truth | {"categories": categories, "annotations": changed(scene.truth["annotations"], **ids)}
+    return Scene(truth, changed(scene.results, **ids))
+
+
+@SIZES
+@pytest.mark.parametrize("first", [0, 1])
+def test_80_classes_against_91_ids(evaluate, scene, first):
+    scene = with_80_classes(scene)
+    results = renumbered(scene, lambda key: COCO_IDS.index(key) + first)
+    evaluate(scene.truth, results).says("error", "class-mismatch", "--class-map coco80-to-91")
+    evaluate(scene.truth, results, "--class-map", "coco80-to-91").scores(scene)
+
+
+@SIZES
+def test_91_ids_against_80_classes(evaluate, tmp_path, scene):
+    scene = with_80_classes(scene)
+    truth = TRUTH["yolo"](tmp_path, scene)
+    evaluate(truth, scene.results).scores(scene).says("note", "class-numbering", "coco91-to-80")
+    evaluate(truth, scene.results, "--class-map", "coco91-to-80").scores(scene)
+
+
+def test_permuted_ids(evaluate, tmp_path):
+    order = {1: 4, 2: 6, 3: 1, 4: 5, 5: 3, 6: 2}
+    results = renumbered(LARGE, order.get)
+    evaluate(LARGE.truth, results).says("error", "class-mismatch", "--class-map FILE")
+    mapping = put(tmp_path / "map.yaml", "".join(f"{given}: {true}\n" for true, given in order.items()))
+    evaluate(LARGE.truth, results, "--class-map", mapping).scores(LARGE).is_quiet()
+
+
+def test_permuted_ids_on_a_small_set(evaluate):
+    scene = make_scene(4, images=8, objects=1, classes=4)
+    outcome = evaluate(scene.truth, renumbered(scene, {1: 3, 2: 1, 3: 4, 4: 2}.get)[:20])
+    assert "class-mismatch" in [found["code"] for found in outcome.findings]
+
+
+@SIZES
+def test_ids_and_stems_disagree(evaluate, scene):
+    count = len(scene.truth["images"])
+    images = changed(scene.truth["images"], file_name=lambda image: f"{image['id'] % count + 1:06d}.jpg")
+    truth, by_stem = (
+        scene.truth | {"images": images},
+        changed(scene.results, image_id=lambda r: r["image_id"] % count + 1),
+    )
+    evaluate(truth, scene.results).scores(scene).says("note", "image-join", "Joined by id")
+    evaluate(truth, by_stem).scores(scene).says("note", "image-join", "Joined by stem")
+    evaluate(truth, by_stem, "--join", "stem").scores(scene)
+    astray = changed(scene.results, bbox=[0, 0, 2, 2])
+    evaluate(truth, astray).says("error", "ambiguous-image-join", "--join")
+    assert evaluate(truth, astray, "--join", "id").metrics["AP"] == 0
+
+
+def _random_box(rng, image):
+    width, height = rng.uniform(4, image["width"]), rng.uniform(4, image["height"])
+    return [rng.uniform(0, image["width"] - width), rng.uniform(0, image["height"] - height), width, height]
+
+
+def _loose(rng, box, spread):
+    x, y, w, h = box
+    return [
+        x + rng.gauss(0, spread) * w,
+        y + rng.gauss(0, spread) * h,
+        *(n * rng.lognormvariate(0, spread) for n in (w, h)),
+    ]
+
+
+WEAK_MODELS = {
+    "as drawn": lambda rng, scene: {},
+    "random boxes": lambda rng, scene: {"bbox": lambda r: _random_box(rng, image_of(scene, r))},
+    "loose": lambda rng, scene: {"bbox": lambda r: _loose(rng, r["bbox"], 0.3)},
+    "very loose": lambda rng, scene: {"bbox": lambda r: _loose(rng, r["bbox"], 0.7)},
+    "random classes": lambda rng, scene: {"category_id": lambda r: rng.choice(scene.truth["categories"])["id"]},
+    "one class": lambda rng, scene: {"category_id": rng.choice(scene.truth["categories"])["id"]},
+    "random scores": lambda rng, scene: {"score": lambda r: rng.random()},
+}
+SHAPES = [
+    {"images": 1, "objects": 1, "classes": 1},
+    {"images": 2, "objects": 1, "classes": 2},
+    {"images": 4, "objects": 1},
+    {"images": 8, "classes": 5, "crowds": True, "empties": True},
+    {"images": 3, "objects": 40, "classes": 2},
+]
+
+
+@pytest.mark.parametrize("model", WEAK_MODELS)
+@pytest.mark.parametrize("shape", SHAPES, ids=lambda shape: f"{shape['images']} images")
+def test_weak_models_get_no_error(model, shape):
+    for seed in range(10):
+        scene = make_scene(seed, **shape)
+        assert errors_of(scene.truth, changed(scene.results, **WEAK_MODELS[model](random.Random(seed), scene))) == [], (
+            seed
+        )
