@@ -33,15 +33,26 @@ class Contender:
         return self.name.split()[0]
 
 
-def harness_eval(truth: Path, models: Sequence[Path], *options: object, name: str = "harness") -> Contender:
+def ranked_scores(out: Path, models: Sequence[Path]) -> Scores:
+    (board,) = json.loads((out / "results.json").read_bytes())["boards"]
+    metrics = {model["name"]: model["metrics"] for model in board["models"]}
+    return [metrics[model.stem] for model in models]
+
+
+def command(*words: object, name: str = "harness", models: Sequence[Path] = ()) -> Contender:
+    """The word OUT stands for a fresh path. The scores of `models` are read back from there."""
+
     def run() -> Sample:
-        with tempfile.TemporaryDirectory() as out:
-            done = process.run(process.script("harness"), "eval", truth, *models, "--out", out, *options)
-            (board,) = json.loads(Path(out, "results.json").read_bytes())["boards"]
-        metrics = {model["name"]: model["metrics"] for model in board["models"]}
-        return Sample(done.seconds, done.megabytes, [metrics[model.stem] for model in models])
+        with tempfile.TemporaryDirectory() as scratch:
+            out = Path(scratch, "out")
+            done = process.run(process.script("harness"), *(out if word == "OUT" else word for word in words))
+            return Sample(done.seconds, done.megabytes, ranked_scores(out, models) if models else [])
 
     return Contender(name, run)
+
+
+def harness_eval(truth: Path, models: Sequence[Path], *options: object, name: str = "harness") -> Contender:
+    return command("eval", truth, *models, "--out", "OUT", *options, name=name, models=models)
 
 
 def driver(name: str, module: str, *arguments: object) -> Contender:

@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from .contenders import FAST_PEERS, SLOW_PEERS, Contender, driver, harness_eval, help_screen, hotcoco_compare
+from . import nights
+from .contenders import FAST_PEERS, SLOW_PEERS, Contender, command, driver, harness_eval, help_screen, hotcoco_compare
 from .store import Store
 
 Lineup = Callable[[Store], list[Contender]]  # the harness first, then its rivals
@@ -83,6 +84,60 @@ def help_screens(_: Store) -> list[Contender]:
     return [help_screen("harness", "harness", without_numpy=True), help_screen("hotcoco", "coco")]
 
 
+def unchanged_night(store: Store) -> list[Contender]:
+    folder = store.folder("coco", 8)
+    return [nights.night(folder, results(folder, range(8))), *json_peers(folder, range(8))]
+
+
+def changed_night(store: Store) -> list[Contender]:
+    folder = store.folder("coco", 8)
+    one = harness_eval(folder / "truth.json", results(folder, [0]), name="harness on one model")
+    return [nights.night(folder, results(folder, range(8)), changed=1), one]
+
+
+def suites(store: Store) -> list[Contender]:
+    folder = store.folder("small", 10)
+    return [nights.suite(folder, results(folder, range(10)), datasets=100)]
+
+
+def many_models(store: Store) -> list[Contender]:
+    folder = store.folder("coco", 8)
+    models = results(folder, range(8))
+    return [nights.suite(folder, models * 8), nights.suite(folder, models, name="harness on 8 models")]
+
+
+def long_history(*words: str) -> Lineup:
+    def lineup(store: Store) -> list[Contender]:
+        folder = store.folder("small", 10)
+        return [nights.after_many_nights(folder, results(folder, range(10)), *words)]
+
+    return lineup
+
+
+def check_cost(store: Store) -> list[Contender]:
+    folder = store.folder("coco", 8)
+    files = [folder / "truth.json", *results(folder, range(8))]
+    return [driver("harness", "checks", "checks", *files), driver("harness in all", "checks", "all", *files)]
+
+
+def other_command(words: str) -> Lineup:
+    """TRUTH and MODEL stand for the workload's files, and OUT for a fresh path."""
+
+    def lineup(store: Store) -> list[Contender]:
+        folder = store.folder("coco")
+        files = {"TRUTH": folder / "truth.json", "MODEL": folder / "model0.json"}
+        return [command(*(files.get(word, word) for word in words.split()))]
+
+    return lineup
+
+
+OTHER_COMMANDS = {
+    "check": "check TRUTH MODEL",
+    "explain": "explain TRUTH MODEL",
+    "details": "eval TRUTH MODEL --details --out OUT",
+    "html": "eval TRUTH MODEL --html --out OUT",
+    **{f"to-{to}": f"convert MODEL OUT --to {to} --truth TRUTH" for to in ("coco", "csv", "voc", "yolo")},
+}
 CONVERTED = "The peers read the same data, already converted to COCO JSON."
 GLOBOX = "globox computes only AP, AP50 and AP75. It has no comp4 reader, so a plain loop reads those files for it."
 CALLS = "Only the calls are timed; memory is the whole process's."
@@ -124,4 +179,18 @@ ROWS = {
     "confusion": Row("Confusion matrix", calls("analysis", ["hotcoco"], "confusion"), speed=2, note=ANALYSIS),
     "coco-10x": Row("coco, ten times the size", against_plain_coco("coco-10x"), speed=0.1, memory=10, tolerance=None),
     "coco-reordered": Row("coco, indented, reordered, extra fields", against_plain_coco("coco-reordered")),
+    "checks": Row(
+        "Joins and checks, against the whole 8-model run",
+        check_cost,
+        speed=10,
+        note="Processor time on one thread. Joining images and classes is counted with the checks.",
+    ),
+    "night": Row("coco, 8 models, unchanged night", unchanged_night, speed=8),
+    "night-changed": Row("coco, 8 models, one changed", changed_night, tolerance=None),
+    "suite": Row("100 datasets by 10 models", suites, note="Each has 200 images. Nothing is reused."),
+    "many-models": Row("coco, 64 models", many_models, tolerance=None),
+    "night-1000": Row("10 models, night 1,001", long_history("run")),
+    "history-1000": Row("`history` of 1,000 nights", long_history("history")),
+    "history-json": Row("`history --json` of 1,000 nights", long_history("history", "--json")),
+    **{name: Row(f"`{words}`", other_command(words)) for name, words in OTHER_COMMANDS.items()},
 }

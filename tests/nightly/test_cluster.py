@@ -1,0 +1,66 @@
+"""A real scheduler and two worker processes, on loopback."""
+
+import os
+import signal
+import socket
+
+import pytest
+from commands.running import cli, process, snapshot
+from nightly.jobs import thinned
+
+from harness.pipeline import cluster as cluster_module
+
+distributed = pytest.importorskip("distributed")
+
+
+@pytest.fixture(scope="module")
+def client():
+    local = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
+    with (
+        distributed.LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster,
+        distributed.Client(cluster) as client,
+    ):
+        yield client
+
+
+def test_a_cluster_writes_what_threads_do(job, client):
+    job.configure(
+        'protocols = ["coco", "voc07"]\nbootstrap = 20\ndetails = true', '[models.gone]\npredictions = "gone.json"'
+    )
+    assert job.night().code == 2
+    on_threads = snapshot(job.out)
+    assert job.night("--no-cache", "--scheduler", client.scheduler.address).code == 2
+    assert snapshot(job.out) == on_threads
+    assert any(client.run(lambda: bool(cluster_module._truths)).values())
+
+
+def test_relative_paths_reach_the_workers(job, client):
+    words = ["eval", "truth.json", "a.json", "--json"]
+    there = process(*words, "--scheduler", client.scheduler.address, cwd=job.root)
+    assert there.metrics == process(*words, cwd=job.root).metrics
+
+
+@pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="needs SIGKILL")
+def test_a_worker_is_killed_in_the_middle_of_a_model(job, client):
+    job.put(**{f"m{every}": thinned(every) for every in range(2, 8)})
+    words = ["eval", job.root / "truth.json", *sorted(job.root.glob("m?.json")), "--json"]
+
+    def die_at_the_next_model():
+        from harness.pipeline import cluster
+
+        cluster.score_model = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
+
+    before = client.run(os.getpid)
+    client.run(die_at_the_next_model, workers=list(before)[:1])
+    done = process(*words, "--scheduler", client.scheduler.address)
+    assert done.code == 0 and done.json == cli(*words).json
+    client.wait_for_workers(2)
+    assert len(set(before.values()) - set(client.run(os.getpid).values())) == 1
+
+
+def test_no_scheduler_is_a_plain_error(job, monkeypatch):
+    monkeypatch.setattr(cluster_module, "CONNECT_SECONDS", 0.3)
+    with socket.socket() as unheard:
+        unheard.bind(("127.0.0.1", 0))
+        done = job.night("--scheduler", f"tcp://127.0.0.1:{unheard.getsockname()[1]}")
+    assert done.code == 2 and done.codes == {"cluster-failed"}

@@ -1,0 +1,120 @@
+from xml.etree import ElementTree
+
+import pytest
+from commands.running import by_hand, csv_rows
+from nightly.jobs import SCENE, reference_ap, thinned
+
+
+def gated(job, limits, top=""):
+    job.configure(top, f"[gate]\n{limits}")
+
+
+def test_a_regression_stays_red_until_it_is_accepted(job):
+    gated(job, "max_drop_points = { AP = 0.5 }")
+    assert job.night().code == 0
+    job.put(a=thinned(2, only_class=2))
+    for _ in range(2):
+        done = job.night()
+        (failed,) = done.failed
+        assert done.code == 1 and failed["model"] == "a" and "Fell most: class01 -" in failed["message"]
+    assert [job.night("--accept").code, job.night().code] == [0, 0]
+
+
+def test_slow_drift_adds_up(job):
+    """With n of 100 objects found and nothing else, AP is (n + 1) / 101."""
+    objects = [(image, "cat", (10, 10, 50, 50)) for image in range(1, 101)]
+    gated(job, "max_drop_points = { AP = 3 }")
+    codes = []
+    for found in (90, 88, 86):
+        truth, results = by_hand(objects, [(*row, 0.9) for row in objects[:found]], images=100)
+        job.put(truth=truth, a=results, b=results)
+        codes.append((done := job.night()).code)
+    assert codes == [0, 0, 1] and done.models["a"]["AP_change"] == pytest.approx(-4 / 101)
+
+
+@pytest.mark.parametrize("scale", [1, 100])
+@pytest.mark.parametrize(("margin", "code"), [(-1e-6, 0), (1e-6, 1)])
+def test_a_floor_is_in_points_or_a_fraction(job, scale, margin, code):
+    gated(job, f"min = {{ AP = {(reference_ap(thinned(3)) + margin) * scale} }}")
+    assert job.night().code == job.night("--accept").code == code
+
+
+@pytest.mark.parametrize("limit", ["max_class_drop_points = { AP50 = 20 }", "class_min = { AP50 = 1e-3 }"])
+def test_one_class_can_fail_a_model(job, limit):
+    gated(job, f"max_drop_points = {{ AP = 50 }}\n{limit}")
+    assert job.night().code == 0
+    job.put(a=thinned(1, only_class=3))
+    (failed,) = job.night().failed
+    assert "class02" in failed["message"] and "class00" not in failed["message"]
+
+
+@pytest.mark.parametrize("key", ["max_drop_points", "max_class_drop_points"])
+def test_only_significant_drops_may_count(job, key):
+    gated(job, f"{key} = {{ AP = 0 }}\nsignificant = true")
+    job.night()
+    best = max(SCENE.results, key=lambda row: row["score"])
+    job.put(a=[row for row in SCENE.results if row is not best])
+    done = job.night()
+    assert done.code == 0 and done.models["a"]["AP_change"] < 0
+    job.put(a=thinned(2))
+    assert job.night().code == 1
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (lambda job: job.put(truth=SCENE.truth | {"annotations": SCENE.truth["annotations"][1:]}), "content changed"),
+        (lambda job: gated(job, "max_drop_points = { AP = 0 }", "max_dets = 1"), "max-dets was 100 and is now 1"),
+        (lambda job: gated(job, "max_drop_points = { AP = 0 }", 'protocols = "voc07"'), "was coco and is now voc07"),
+    ],
+)
+def test_other_terms_are_not_compared(job, change, words):
+    gated(job, "max_drop_points = { AP = 0 }")
+    job.night()
+    change(job)
+    for _ in range(2):
+        done = job.night()
+        assert done.code == 2 and words in done.err and "--accept" in done.err
+        assert "checks" not in done.json and "AP_change" not in done.models["a"]
+    assert [job.night("--accept").code, job.night().code] == [0, 0]
+
+
+@pytest.mark.parametrize("words", [[], ["--accept"]])
+def test_a_missing_file_is_a_failure_and_keeps_the_baseline(job, words):
+    gated(job, "max_drop_points = { AP = 0.5 }")
+    job.night()
+    (job.root / "a.json").unlink()
+    done = job.night(*words)
+    assert done.code == 2 and done.models["a"]["metrics"]["AP"] is None and done.models["b"]["rank"] == 1
+    assert {row["model"]: row["AP"] for row in csv_rows(job.out / "leaderboard.csv")}["a"] == ""
+    assert [score["metrics"].get("AP") for score in job.runs()[-1]["scores"] if score["model"] == "a"] == [None]
+    job.put(a=thinned(2))
+    assert job.night().code == 1
+
+
+def test_a_first_night_without_scores_is_no_baseline_for_ever(job):
+    gated(job, "max_drop_points = { AP = 0.5 }")
+    job.put(a=[{key: value for key, value in row.items() if key != "score"} for row in SCENE.results])
+    job.night()
+    job.put(a=SCENE.results)
+    assert job.night().code == 0
+    job.put(a=thinned(2))
+    assert job.night().code == 1
+
+
+def test_a_misspelt_metric_cannot_pass(job):
+    gated(job, "min = { mAP = 99 }")
+    done = job.night()
+    assert done.code == 2 and "mAP" in done.err
+
+
+def test_junit_and_the_summary(job):
+    gated(job, "min = { AP = 99, AP50 = 1e-3 }")
+    (job.root / "b.json").unlink()
+    job.night("--label", "abc123")
+    suite = ElementTree.parse(job.out / "junit.xml").find("testsuite")
+    outcomes = {case.get("name"): [child.tag for child in case] for case in suite}
+    assert outcomes == {"a: scored": [], "b: scored": ["error"], "a: gate min AP": ["failure"], "a: gate min AP50": []}
+    assert [suite.get(name) for name in ("tests", "failures", "errors")] == ["4", "1", "1"]
+    summary = (job.out / "summary.md").read_text()
+    assert all(words in summary for words in ("abc123", "is below 99.00", "missing-path"))
