@@ -3,7 +3,8 @@
 import numpy as np
 
 from harness.analysis.counts import confident
-from harness.analysis.errors import hit_objects, rows_at
+from harness.analysis.errors import hit_objects, rows_where
+from harness.arrays import distinct
 from harness.evaluation.matching import FALSE, Outcomes, match_pairs, overlap, passing_ious
 from harness.evaluation.ranking import rank
 from harness.results import Columns
@@ -17,30 +18,26 @@ def confusion_cells(outcomes: Outcomes, confidence: float | None) -> Columns:
     objects, detections, protocol = outcomes.objects, outcomes.detections, outcomes.protocol
     table, true_label, background = detections.table, objects.table.label, len(detections.table.classes)
     kept = confident(outcomes, confidence)
-    hit, is_false = hit_objects(outcomes, kept), rows_at(outcomes, kept[outcomes.status[kept] == FALSE])
+    hit, is_false = hit_objects(outcomes, kept), kept & (outcomes.status == FALSE)
     missed, passing = objects.counted & ~hit, passing_ious(protocol)[protocol.focus]
 
-    pairs = overlap(objects, table, passing, is_false, across_classes=True)
-    owner = pairs.detection
-    is_open = missed[pairs.object] & (true_label[pairs.object] != table.label[owner])
-    ranking = rank(np.unique(owner[is_open]), np.zeros(len(table), np.int32), 1, detections.score)
-    matches = match_pairs(objects, ranking, detections.score, pairs.where(is_open), [passing], focus=0)
+    pairs = overlap(objects, table, passing, rows_where(outcomes, is_false), objects.index_across_classes.among(missed))
+    pairs = pairs.where(true_label[pairs.object] != table.label[pairs.detection])
+    ranking = rank(distinct(pairs.detection), np.zeros(len(table), np.int32), 1, detections.score)
+    matches = match_pairs(objects, ranking, detections.score, pairs, [passing], focus=0)
     won = (matches.lanes[0].hit & np.ulonglong(1)) > 0
-    takers, taken = ranking.rows[matches.contenders[won]], matches.object[won]
-    is_false[takers], missed[taken] = False, False
+    mistaken_for, taken = table.label[ranking.rows[matches.contenders[won]]], matches.object[won]
+    missed[taken] = False
 
     def by_class(labels: np.ndarray) -> np.ndarray:
         return np.bincount(labels, minlength=background)
 
+    false = np.diff(np.searchsorted(np.flatnonzero(is_false), detections.ranking.starts)) - by_class(mistaken_for)
     own, edge = np.arange(background), np.full(background, background)
-    mixed, mixed_counts = np.unique(
-        true_label[taken].astype(np.int64) * background + table.label[takers], return_counts=True
-    )
+    mixed, mixed_counts = np.unique(true_label[taken].astype(np.int64) * background + mistaken_for, return_counts=True)
     true = np.concatenate([own, own, edge, mixed // background])
     predicted = np.concatenate([own, edge, own, mixed % background])
-    count = np.concatenate(
-        [by_class(true_label[hit]), by_class(true_label[missed]), by_class(table.label[is_false]), mixed_counts]
-    )
+    count = np.concatenate([by_class(true_label[hit]), by_class(true_label[missed]), false, mixed_counts])
     return {
         "true": true[count > 0].tolist(),
         "predicted": predicted[count > 0].tolist(),

@@ -4,11 +4,12 @@ from functools import cached_property
 
 import numpy as np
 
+from harness.analysis._counts import count_by_step
 from harness.arrays import taken
 from harness.evaluation.matching import FALSE, HIT, Outcomes
 from harness.frozen import frozen
 from harness.results import Metrics, defined
-from harness.table import Array, Floats
+from harness.table import Array, Bools, Floats
 
 
 def ratios(hits: Array, false: Array, objects: Array) -> dict[str, Array]:
@@ -26,12 +27,18 @@ class Sweep:
     @cached_property
     def steps(self) -> tuple[Floats, Array, Array]:
         """The confidences, and the hits and false positives at each."""
-        status, detections = self.outcomes.status, self.outcomes.detections
-        scores, others = taken(detections.score, detections.ranking.rows), np.flatnonzero(status != FALSE)
-        confidence, ties = np.unique(scores[others[status[others] == HIT]], return_counts=True)
-        scores[others] = -np.inf
-        scores.sort()
-        return confidence[::-1], np.cumsum(ties[::-1]), (len(scores) - np.searchsorted(scores, confidence))[::-1]
+        status, rows, score = (
+            self.outcomes.status,
+            self.outcomes.detections.ranking.rows,
+            self.outcomes.detections.score,
+        )
+        falling = -np.sort(
+            -taken(score, rows[np.flatnonzero(status == HIT)]), kind="stable"
+        )  # merges the classes' runs
+        ends = np.flatnonzero(np.diff(falling, append=-np.inf))
+        confidence, false = falling[ends], np.zeros(len(ends) + 1, np.longlong)
+        count_by_step(rows, status, FALSE, score, confidence, false)
+        return confidence, ends + 1, np.cumsum(false[:-1])
 
     @cached_property
     def ratios(self) -> dict[str, Array]:
@@ -54,15 +61,15 @@ class Sweep:
         return {f"wanted_{measure}": wanted, "confidence": float(self.steps[0][at]), **found}
 
 
-def confident(outcomes: Outcomes, confidence: float | None) -> Array:
-    """The places in the ranking of the detections that a confidence keeps. None keeps all."""
+def confident(outcomes: Outcomes, confidence: float | None) -> Bools:
+    """Which of the ranked detections a confidence keeps. None keeps all."""
     is_kept = outcomes.detections.score >= (-np.inf if confidence is None else confidence)
-    return np.flatnonzero(taken(is_kept, outcomes.detections.ranking.rows))
+    return taken(is_kept, outcomes.detections.ranking.rows)
 
 
 def count_at(outcomes: Outcomes, confidence: float | None) -> tuple[Metrics, dict[str, Array]]:
     """Pooled, and per class."""
-    kept, starts = confident(outcomes, confidence), outcomes.detections.ranking.starts
+    kept, starts = np.flatnonzero(confident(outcomes, confidence)), outcomes.detections.ranking.starts
     status, objects = outcomes.status[kept], outcomes.object_counts()[0]
     hits, false = (np.diff(np.searchsorted(kept[status == outcome], starts)) for outcome in (HIT, FALSE))
     counts = {"TP": hits, "FP": false, "FN": objects - hits}

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from harness.arrays import occurring, taken
 from harness.evaluation.curves import Tally, cell_scores
 from harness.evaluation.matching import FALSE, HIT, IGNORED, Lanes, Matches, Outcomes, overlap, passing_ious
 from harness.evaluation.ranking import rank
@@ -27,25 +28,28 @@ class Errors:
     missed: Bools  # unmatched, and the target of no error
 
 
-def hit_objects(outcomes: Outcomes, places: Array | slice = slice(None)) -> Bools:
-    """The objects hit by the detections at these places in the ranking."""
-    hit = np.zeros(len(outcomes.objects.table), bool)
-    hit[outcomes.matched_objects()[places][outcomes.status[places] == HIT]] = True
-    return hit
+def hit_objects(outcomes: Outcomes, is_kept: Bools | bool = True) -> Bools:
+    """The objects hit by the kept ones among the ranked detections."""
+    is_hit = taken(is_kept & (outcomes.status == HIT), outcomes.matches.contenders)
+    return occurring(outcomes.matches.object[is_hit], len(outcomes.objects.table))
 
 
-def rows_at(outcomes: Outcomes, places: Array) -> Bools:
-    """A mask over the predictions' rows."""
-    mask = np.zeros(len(outcomes.detections.table), bool)
-    mask[outcomes.detections.ranking.rows[places]] = True
-    return mask
+def rows_where(outcomes: Outcomes, is_kept: Bools) -> Bools:
+    """A mask over the ranked detections, as one over the predictions' rows."""
+    return occurring(outcomes.detections.ranking.rows[is_kept], len(outcomes.detections.table))
 
 
 def classify_errors(outcomes: Outcomes) -> Errors:
     objects, table, protocol = outcomes.objects, outcomes.detections.table, outcomes.protocol
     places = np.flatnonzero(outcomes.status == FALSE)
     rows, passing = outcomes.detections.ranking.rows[places], passing_ious(protocol)[protocol.focus]
-    pairs = overlap(objects, table, min(BACKGROUND_IOU, passing), rows_at(outcomes, places), across_classes=True)
+    pairs = overlap(
+        objects,
+        table,
+        min(BACKGROUND_IOU, passing),
+        rows_where(outcomes, outcomes.status == FALSE),
+        objects.index_across_classes,
+    )
     counted, same = objects.counted[pairs.object], objects.table.label[pairs.object] == table.label[pairs.detection]
     (own_iou, own), (other_iou, other) = parallel_map(
         lambda keep: [column[rows] for column in pairs.where(keep).best()], [counted & same, counted & ~same]

@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from harness.analysis.errors import BKG, MISS, TYPES, Errors, hit_objects, rows_at
+from harness.analysis.errors import BKG, MISS, TYPES, Errors, hit_objects
 from harness.analysis.localisation import best_ious
 from harness.evaluation.matching import FALSE, HIT, Outcomes, overlap
 from harness.frozen import frozen
 from harness.geometry.pairs import ANY_OVERLAP
 from harness.results import Columns
-from harness.table import Array, Table
+from harness.table import Array, Bools, Table
 
 OUTCOMES = ("FP", "TP", "ignored", "missed")  # the first three by `Outcomes.status`
 BOX_COLUMNS = ("x", "y", "width", "height")
@@ -23,10 +23,10 @@ MOST_UNLABELLED = 1000
 class Mistakes:
     outcomes: Outcomes
     errors: Errors
-    kept: Array  # the places in the ranking that the confidence keeps
+    kept: Bools  # the ranked detections that the confidence keeps
 
     def _rows(self, outcome: int) -> Array:
-        return self.outcomes.detections.ranking.rows[self.kept[self.outcomes.status[self.kept] == outcome]]
+        return self.outcomes.detections.ranking.rows[self.kept & (self.outcomes.status == outcome)]
 
     def _at_confidence(self) -> dict[str, tuple[Table, Array]]:
         objects, table = self.outcomes.objects, self.outcomes.detections.table
@@ -39,8 +39,6 @@ class Mistakes:
         true, table, ranked = outcomes.objects.table, outcomes.detections.table, outcomes.detections.ranking.rows
         kind, unmatched = np.full(len(ranked), -1), np.flatnonzero(errors.unmatched)
         kind[errors.places] = errors.kind
-        is_confident = np.zeros(len(ranked) + len(unmatched), bool)
-        is_confident[self.kept] = True
 
         def both(found: Array, missed: Any) -> Array:
             return np.concatenate([found, np.broadcast_to(missed, (len(unmatched), *found.shape[1:]))])
@@ -52,7 +50,7 @@ class Mistakes:
             "IoU": both(self._ious(), best_ious(outcomes, ANY_OVERLAP)[unmatched]),
             "outcome": both(outcomes.status, OUTCOMES.index("missed")),
             "error": both(kind, np.where(errors.missed[unmatched], MISS, -1)),
-            "confident": is_confident,
+            "confident": both(self.kept, False),
             **dict(zip(BOX_COLUMNS, both(table.box[ranked], true.box[unmatched]).T, strict=True)),
         }
         order = np.argsort(columns["image"], kind="stable")
@@ -68,7 +66,7 @@ class Mistakes:
         outcomes = self.outcomes
         table, ranked = outcomes.detections.table, outcomes.detections.ranking.rows
         pairs = overlap(
-            outcomes.objects, table, ANY_OVERLAP, rows_at(outcomes, np.arange(len(ranked))), across_classes=True
+            outcomes.objects, table, ANY_OVERLAP, outcomes.detections.is_ranked(), outcomes.objects.index_across_classes
         )
         meant = np.full(len(table), -1)
         meant[ranked] = outcomes.matched_objects()
@@ -117,7 +115,7 @@ class Mistakes:
     def unlabelled(self) -> Columns:
         """The most confident detections that lie on no object at all."""
         outcomes = self.outcomes
-        places = np.intersect1d(self.errors.places[self.errors.kind == BKG], self.kept, assume_unique=True)
+        places = self.errors.places[(self.errors.kind == BKG) & self.kept[self.errors.places]]
         places = places[np.argsort(-outcomes.ranked_scores[places], kind="stable")[:MOST_UNLABELLED]]
         table = outcomes.detections.table.take(outcomes.detections.ranking.rows[places])
         return {

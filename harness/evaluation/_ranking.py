@@ -1,7 +1,8 @@
 """Ranking detections by group and falling score. Compiled.
 
-Group, the leading bits of the score, and row are packed in one integer, which NumPy sorts with vector instructions.
-Rows whose leading bits tie are then put in their exact order.
+Rows are spread over buckets by group and the first bits of the score, and each bucket is radix-sorted by the next 32.
+Rows that still tie are then put in their exact order. NumPy's sort is as quick on some processors, but takes five times
+as long on others, such as AMD's Zen 4.
 """
 
 import cython
@@ -26,61 +27,113 @@ def falling(score: cython.double) -> Key:
     return bits if bits >> 63 else ~bits ^ (cython.cast(Key, 1) << 63)
 
 
-def pack_keys(
+def spread_keys(
     rows: cython.const[cython.int][::1],
     group: cython.const[cython.int][::1],
     score: cython.const[cython.double][::1],
     highest: cython.double,
     lowest: cython.double,
-    row_bits: cython.int,
-    score_bits: cython.int,
+    bucket_bits: cython.int,
+    starts: cython.longlong[::1],
     keys: cython.ulonglong[::1],
 ) -> None:
+    """Each group has `2**bucket_bits` buckets. A key is 32 bits of the score, then the row. `starts` comes as zeros."""
     at: Size
     row: Size
+    bucket: Size
+    bits: Key
     first: Key = falling(highest)
     dropped: cython.int = 0
-    while (falling(lowest) - first) >> dropped >> score_bits:
+    while (falling(lowest) - first) >> dropped >> (32 + bucket_bits):
         dropped += 1
     with cython.nogil:
         for at in range(rows.shape[0]):
             row = rows[at]
-            keys[at] = (
-                ((cython.cast(Key, group[row]) << score_bits) | ((falling(score[row]) - first) >> dropped)) << row_bits
-            ) | row
+            starts[(group[row] << bucket_bits) + ((falling(score[row]) - first) >> dropped >> 32)] += 1
+        for at in range(1, starts.shape[0]):
+            starts[at] += starts[at - 1]
+        for at in range(rows.shape[0] - 1, -1, -1):
+            row = rows[at]
+            bits = (falling(score[row]) - first) >> dropped
+            bucket = (group[row] << bucket_bits) + (bits >> 32)
+            starts[bucket] -= 1
+            keys[starts[bucket]] = (bits << 32) | row
 
 
-def unpack_keys(
-    keys: cython.const[cython.ulonglong][::1],
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def radix_sort(
+    keys: cython.p_ulonglong, spare: cython.p_ulonglong, count: Size, width: cython.int
+) -> cython.p_ulonglong:
+    """Sort by the upper 32 bits, `width` at a time. Returns whichever of the two buffers holds the result."""
+    places = cython.declare(cython.int[2048])
+    at: Size
+    total: cython.int
+    shift: cython.int = 32
+    mask: Key = (1 << width) - 1
+    while shift < 64:
+        for at in range(1 << width):
+            places[at] = 0
+        for at in range(count):
+            places[keys[at] >> shift & mask] += 1
+        total = 0
+        for at in range(1 << width):
+            places[at], total = total, total + places[at]
+        for at in range(count):
+            spare[places[keys[at] >> shift & mask]] = keys[at]
+            places[keys[at] >> shift & mask] += 1
+        keys, spare = spare, keys
+        shift += width
+    return keys
+
+
+def sort_buckets(
+    starts: cython.const[cython.longlong][::1],
+    keys: cython.ulonglong[::1],
     score: cython.const[cython.double][::1],
     tie_break: cython.const[cython.int][::1],
-    row_bits: cython.int,
     rows: cython.int[::1],
 ) -> None:
-    """The rows of sorted keys. Equal scores go by `tie_break`, unless that is empty, and then by row."""
+    """The buckets' rows in order. Equal scores go by `tie_break`, unless that is empty, and then by row."""
     run: vector[pair[Key, Key]]
-    first: Size = 0
+    spare: vector[Key]
+    ordered: cython.p_ulonglong
+    out: cython.p_int
+    bucket: Size
+    count: Size
+    first: Size
     end: Size
     at: Size
-    row: Key
-    row_mask: Key = (cython.cast(Key, 1) << row_bits) - 1
+    row: cython.uint
     with cython.nogil:
-        while first < keys.shape[0]:
-            rows[first] = cython.cast(cython.int, keys[first] & row_mask)
-            end = first + 1
-            while end < keys.shape[0] and keys[end] >> row_bits == keys[first] >> row_bits:
-                end += 1
-            if end - first > 1:
-                run.resize(end - first)
-                for at in range(end - first):
-                    row = keys[first + at] & row_mask
-                    run[at].first = falling(score[row])
-                    run[at].second = (cython.cast(Key, tie_break[row]) << 32) | row if tie_break.shape[0] else row
-                if not is_sorted(run.begin(), run.end()):
-                    sort(run.begin(), run.end())
-                for at in range(end - first):
-                    rows[first + at] = cython.cast(cython.int, run[at].second & row_mask)
-            first = end
+        for bucket in range(starts.shape[0] - 1):
+            count = starts[bucket + 1] - starts[bucket]
+            if count == 0:
+                continue
+            ordered, out = cython.address(keys[starts[bucket]]), cython.address(rows[starts[bucket]])
+            if count < 40:
+                sort(ordered, ordered + count)
+            else:
+                spare.resize(max(cython.cast(Size, spare.size()), count))
+                ordered = radix_sort(ordered, spare.data(), count, 8 if count < 2048 else 11)
+            first = 0
+            while first < count:
+                out[first], end = cython.cast(cython.int, ordered[first]), first + 1
+                while end < count and ordered[end] >> 32 == ordered[first] >> 32:
+                    end += 1
+                if end - first > 1:
+                    run.resize(end - first)
+                    for at in range(end - first):
+                        row = cython.cast(cython.uint, ordered[first + at])
+                        run[at].first = falling(score[row])
+                        run[at].second = (cython.cast(Key, tie_break[row]) << 32) | row if tie_break.shape[0] else row
+                    if not is_sorted(run.begin(), run.end()):
+                        sort(run.begin(), run.end())
+                    for at in range(end - first):
+                        out[first + at] = cython.cast(cython.int, run[at].second)
+                first = end
 
 
 def places_in_image(

@@ -11,7 +11,7 @@ from harness.evaluation.detections import Detections, rank_detections
 from harness.evaluation.objects import Objects
 from harness.evaluation.ranking import Ranking, group_spans
 from harness.frozen import frozen
-from harness.geometry.pairs import Pairs, find_pairs
+from harness.geometry.pairs import ObjectIndex, Pairs, find_pairs
 from harness.protocols import Protocol
 from harness.table import Array, Bools, Floats, Ints, Table
 from harness.threads import parallel_map, spans
@@ -91,11 +91,10 @@ def passing_ious(protocol: Protocol) -> Floats:
 
 
 def overlap(
-    objects: Objects, table: Table, floor: float, wanted: Bools | None = None, across_classes: bool = False
+    objects: Objects, table: Table, floor: float, wanted: Bools | None = None, index: ObjectIndex | None = None
 ) -> Pairs:
     """The pairs that reach `floor`, by the protocol's measure. Boxes, masks and keypoints differ only here."""
-    protocol = objects.protocol
-    index = objects.index_across_classes if across_classes else objects.index
+    protocol, index = objects.protocol, index or objects.index
     if protocol.overlap == "box":
         epsilon = 0.0 if table.normalized else protocol.iou_epsilon  # it is meant to be tiny beside a pixel
         return find_pairs(index, table.image, table.label, table.box, floor, wanted, protocol.arithmetic, epsilon)

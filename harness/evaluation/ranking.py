@@ -4,12 +4,13 @@ from itertools import pairwise
 
 import numpy as np
 
-from harness.evaluation._ranking import pack_keys, places_in_image, unpack_keys
+from harness.evaluation._ranking import places_in_image, sort_buckets, spread_keys
 from harness.frozen import frozen
 from harness.table import Array, Bools, Floats, Ints
-from harness.threads import parallel_map, spans
+from harness.threads import parallel_map
 
 ROWS_PER_TASK = 131_072
+ROWS_PER_BUCKET = 8192  # on average, so that a bucket fits the cache and threads can share a large group
 NO_TIE_BREAK = np.empty(0, np.int32)
 
 
@@ -48,15 +49,10 @@ def rank(rows: Ints, group: Ints, groups: int, score: Floats, tie_break: Ints = 
     """Rank the given rows. Equal scores go by `tie_break`, if given, and then by row. `rows` is overwritten."""
     if not len(rows):
         return Ranking(rows, np.zeros(groups + 1, np.int64))
-    row_bits = len(score).bit_length()
-    score_bits = 64 - row_bits - groups.bit_length()
-    keys = np.empty(len(rows), np.ulonglong)
-    packing = (score.max(), score.min(), row_bits, score_bits)
+    bucket_bits = (len(rows) // groups // ROWS_PER_BUCKET).bit_length()
+    starts, keys = np.zeros((groups << bucket_bits) + 1, np.longlong), np.empty(len(rows), np.ulonglong)
+    spread_keys(rows, group, score, score.max(), score.min(), bucket_bits, starts, keys)
     parallel_map(
-        lambda part: pack_keys(rows[part], group, score, *packing, keys[part]), spans(len(rows), ROWS_PER_TASK)
+        lambda part: sort_buckets(starts[part.start : part.stop + 1], keys, score, tie_break, rows), group_spans(starts)
     )
-    keys.sort()
-    starts = np.searchsorted(keys, np.arange(groups + 1, dtype=np.ulonglong) << np.ulonglong(row_bits + score_bits))
-    parts = [slice(starts[part.start], starts[part.stop]) for part in group_spans(starts)]
-    parallel_map(lambda part: unpack_keys(keys[part], score, tie_break, row_bits, rows[part]), parts)
-    return Ranking(rows, starts.astype(np.int64))
+    return Ranking(rows, starts[:: 1 << bucket_bits].astype(np.int64))

@@ -52,15 +52,19 @@ def survey_rows(
     return wild, empty
 
 
-def rows_with_hashes(
-    hashes: cython.const[cython.uint][::1], sieve: cython.const[cython.uchar][::1], rows: cython.int[::1]
-) -> Size:
-    """List the rows whose hash is marked in `sieve`, whose length is a power of two."""
+def mark_shared(
+    hashes: cython.const[cython.uint][::1], factor: Hash, slots: cython.uchar[::1], marks: cython.uchar[::1]
+) -> None:
+    """Mark the hashes that fall in the same slot as another. A byte holds four slots: seen once, and seen again."""
     row: Size
-    count: Size = 0
+    slot: Hash
+    bit: cython.uchar
+    count: Hash = min(4 * slots.shape[0], 4_000_000_000)
     with cython.nogil:
         for row in range(hashes.shape[0]):
-            if sieve[hashes[row] & (sieve.shape[0] - 1)]:
-                rows[count] = cython.cast(cython.int, row)
-                count += 1
-    return count
+            slot = (hashes[row] * factor >> 32) * count >> 32
+            bit = 1 << (slot & 3)
+            slots[slot >> 2] |= bit | (slots[slot >> 2] & bit) << 4
+        for row in range(hashes.shape[0]):
+            slot = (hashes[row] * factor >> 32) * count >> 32
+            marks[row] = slots[slot >> 2] >> (4 + (slot & 3)) & 1

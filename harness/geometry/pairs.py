@@ -3,6 +3,7 @@
 import numpy as np
 
 from harness import limits
+from harness.arrays import taken
 from harness.frozen import frozen
 from harness.geometry._boxes import box_pairs, index_objects
 from harness.table import Array, Bools, Floats, Ints, Table
@@ -24,6 +25,15 @@ class ObjectIndex:
     is_crowd: Array  # the IoU with these is over the detection's own area
     reach: Floats
 
+    def among(self, objects: Bools) -> "ObjectIndex":
+        kept = np.flatnonzero(objects[self.row])
+        columns: list[Array] = [self.row, self.label, self.box, self.is_crowd, self.reach]
+        return ObjectIndex(
+            self.across_classes,
+            np.searchsorted(kept, self.image_starts).astype(np.int32),
+            *(column.take(kept, axis=0) for column in columns),
+        )
+
 
 @frozen
 class Pairs:
@@ -34,17 +44,22 @@ class Pairs:
     iou: Floats
 
     @property
+    def paired(self) -> Array:
+        """The detections that overlap something: often few of them."""
+        return np.flatnonzero(self.starts[1:] > self.starts[:-1])
+
+    @property
     def detection(self) -> Ints:
-        return np.repeat(np.arange(len(self.starts) - 1, dtype=np.int32), np.diff(self.starts))
+        paired = self.paired
+        return np.repeat(paired.astype(np.int32), self.starts[paired + 1] - self.starts[paired])
 
     def where(self, keep: Bools) -> "Pairs":
         kept_before = np.concatenate([[0], np.cumsum(keep)]).astype(np.int32)
-        return Pairs(kept_before[self.starts], self.object[keep], self.iou[keep])
+        return Pairs(taken(kept_before, self.starts), self.object[keep], self.iou[keep])
 
     def best(self) -> tuple[Floats, Ints]:
         """Each detection's highest IoU and the first object to have it; 0 and -1 where it overlaps none."""
-        counts = np.diff(self.starts)
-        paired = np.flatnonzero(counts)
+        counts, paired = np.diff(self.starts), self.paired
         iou, best = np.zeros(len(counts)), np.full(len(counts), -1, np.int32)
         iou[paired] = np.maximum.reduceat(self.iou, self.starts[paired])
         contenders = np.where(self.iou == np.repeat(iou[paired], counts[paired]), self.object, np.iinfo(np.int32).max)

@@ -4,10 +4,11 @@ import numpy as np
 
 from harness import limits
 from harness.frozen import frozen
-from harness.geometry._survey import rows_with_hashes, survey_rows
+from harness.geometry._survey import mark_shared, survey_rows
 from harness.table import Array, Table
 
 NO_ROWS = np.empty(0, np.intp)
+SIEVE_FACTORS = (0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0xD6E8FEB86659FD93)  # any odd numbers with mixed bits
 
 
 @frozen
@@ -36,14 +37,14 @@ def _wild_rows(table: Table) -> Array:
 
 def _repeats(table: Table, hashes: Array) -> Array:
     """Hashes narrow the search to a few suspects, which are then compared in full."""
-    ordered = np.sort(hashes)
-    shared = ordered[1:][ordered[1:] == ordered[:-1]]
-    if not len(shared):
+    suspects = None
+    for factor in SIEVE_FACTORS:
+        marks = np.empty(len(hashes), bool)
+        mark_shared(hashes, factor, np.zeros(max(2 * len(hashes), 1 << 16), np.uint8), marks.view(np.uint8))
+        kept = np.flatnonzero(marks)
+        suspects, hashes = kept if suspects is None else suspects[kept], hashes[kept]
+    if suspects is None or not len(suspects):
         return NO_ROWS
-    sieve = np.zeros(1 << min((len(shared) * 1024).bit_length(), 28), np.uint8)
-    sieve[shared & np.uint32(len(sieve) - 1)] = 1
-    suspects = ordered.view(np.int32)
-    suspects = suspects[: rows_with_hashes(hashes, sieve, suspects)]
     columns: list[Array] = [
         table.image,
         table.label,

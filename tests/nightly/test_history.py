@@ -84,7 +84,7 @@ def test_a_store_of_format_1_opens_whole(job):
     """The dump is of two nights on two cats: the model found both, and then only one. Never regenerate it."""
     cats = [(1, "cat", (10, 10, 50, 50)), (2, "cat", (10, 10, 50, 50))]
     truth, results = by_hand(cats, [(*cats[0], 0.9)])
-    job.put(truth=truth, a=results)
+    job.put(truth=truth, a=results, b=results)
     job.configure(end="[gate]\nmax_drop_points = { AP = 1 }")
     job.out.mkdir()
     with closing(sqlite3.connect(job.store)) as database:
