@@ -12,6 +12,7 @@ from harness.geometry.pairs import ObjectIndex, find_pairs
 from harness.layouts import from_xywh, to_xywh
 from harness.protocols import Protocol
 from harness.table import Array, Bools, Floats, Ints, Table
+from harness.threads import both
 
 
 @frozen
@@ -53,12 +54,14 @@ def rank_detections(predictions: Table, objects: Objects) -> Detections:
         rows = rows[(table.box[rows, 2:] > 0).all(axis=1) if table.area is None else table.areas()[rows] > 0]
 
     tie_break = table.image if protocol.score_ties == "image" else NO_TIE_BREAK
-    ranking = rank(rows, table.label, classes, score, tie_break)
+    edges = band_edges(protocol, objects.table)
+    ranking, outside = both(
+        lambda: rank(rows, table.label, classes, score, tie_break), lambda: bands_outside(table, edges)
+    )
     place = ranking.places_in_image(table.image, images)
     if protocol.max_dets and len(place) and place.max() >= protocol.max_dets:
         within_cap = place < protocol.max_dets
         ranking, place = ranking.where(within_cap), place[within_cap]
-    outside = bands_outside(table, band_edges(protocol, objects.table))
     if objects.not_exhaustive and not protocol.class_agnostic:
         outside[_is_in(objects.not_exhaustive, table)] = ALL_BANDS
     return Detections(table, score, tie_break, ranking, place, taken(outside, ranking.rows))

@@ -1,6 +1,7 @@
 """Box overlap. Compiled. The order of the arithmetic is that of the references, and decides the last bit."""
 
 import cython
+from cython.cimports.libc.math import fabs
 from cython.cimports.libcpp.algorithm import sort
 from cython.cimports.libcpp.utility import pair
 from cython.cimports.libcpp.vector import vector
@@ -51,12 +52,11 @@ def index_objects(
 @cython.nogil
 @cython.exceptval(check=False)
 def iou64(found: Box, true: Box, is_crowd: cython.bint, epsilon: cython.double) -> cython.double:
+    """NaN, which reaches no floor, where neither has an area."""
     width: cython.double = min(found[0] + found[2], true[0] + true[2]) - max(found[0], true[0])
     height: cython.double = min(found[1] + found[3], true[1] + true[3]) - max(found[1], true[1])
-    if min(width, height) <= 0:
-        return 0
     area: cython.double = found[2] * found[3]
-    shared: cython.double = width * height
+    shared: cython.double = (width + fabs(width)) * (height + fabs(height)) / 4  # 0 unless both are positive
     return shared / ((area if is_crowd else (area + true[2] * true[3]) - shared) + epsilon)
 
 
@@ -103,10 +103,16 @@ def box_pairs(
 ) -> tuple:
     """For each wanted detection, count the objects of its image and class whose IoU reaches `floor`, above 0.
 
-    Returns the bytes of their rows (int32) and IoUs (float64). A floor of 0 gives every object, with no IoU.
+    `counts` comes as zeros. Returns the bytes of the objects' rows (int32) and IoUs (float64). A floor of 0 gives every
+    object, with no IoU.
     """
     rows: vector[cython.int]
     ious: vector[cython.double]
+    near = cython.declare(Size[256])  # detections that have an object to meet, and the first such object
+    nearest = cython.declare(Size[256])
+    waiting: Size
+    at: Size
+    upcoming: Size = 0
     detection: Size
     low: Size
     span: Size
@@ -114,40 +120,57 @@ def box_pairs(
     middle: Size
     end: Size
     before: cython.size_t
+    size: cython.size_t = 0
     own: cython.int
     found: Box
     true: Box
     iou: cython.double = 0
     left: cython.double = -1e300
     right: cython.double = 1e300
+    # Whether boxes meet is hard to predict, so the loops add truth values where they would otherwise branch.
     with cython.nogil:
-        for detection in range(image.shape[0]):
-            counts[detection] = 0
-            if not wanted[detection] or image[detection] >= image_starts.shape[0] - 1 or rows.size() > most_pairs:
-                continue
-            found, own = cython.address(box[detection, 0]), label[detection]
-            if floor > 0:
-                left, right = found[0], found[0] + found[2]
-            low, end = image_starts[image[detection]], image_starts[image[detection] + 1]
-            span = end - low
-            while span:  # to the first object of this class that may reach the detection, with no branch to mispredict
-                middle = low + (span >> 1)
-                is_before = (object_label[middle] < own) | ((object_label[middle] == own) & (reach[middle] <= left))
-                low += is_before * (span - (span >> 1))
-                span >>= 1
-            before = rows.size()
-            while low < end and object_label[low] == own and object_box[low, 0] < right:
-                true = cython.address(object_box[low, 0])
-                if in_float32:
-                    iou = iou32(found, true, object_is_crowd[low], cython.cast(cython.float, epsilon))
-                elif floor > 0:
-                    iou = iou64(found, true, object_is_crowd[low], epsilon)
-                if iou >= floor:
-                    rows.push_back(object_row[low])
-                    ious.push_back(iou)
-                low += 1
-            counts[detection] = cython.cast(cython.int, rows.size() - before)
+        while upcoming < image.shape[0] and object_row.shape[0] and size <= most_pairs:
+            waiting = 0
+            for detection in range(upcoming, min(upcoming + 256, image.shape[0])):
+                if not wanted[detection] or image[detection] >= image_starts.shape[0] - 1:
+                    continue
+                own = label[detection]
+                if floor > 0:
+                    left, right = box[detection, 0], box[detection, 0] + box[detection, 2]
+                low, end = image_starts[image[detection]], image_starts[image[detection] + 1]
+                span = end - low
+                while span:  # to the first object of this class that may reach the detection
+                    middle = low + (span >> 1)
+                    is_before = (object_label[middle] < own) | ((object_label[middle] == own) & (reach[middle] <= left))
+                    low += is_before * (span - (span >> 1))
+                    span >>= 1
+                near[waiting], nearest[waiting], at = detection, low, min(low, object_row.shape[0] - 1)
+                waiting += (low < end) & (object_label[at] == own) & (object_box[at, 0] < right)
+            upcoming += 256
+
+            for at in range(waiting):
+                detection, low, before = near[at], nearest[at], size
+                found, own, end = (
+                    cython.address(box[detection, 0]),
+                    label[detection],
+                    image_starts[image[detection] + 1],
+                )
+                if floor > 0:
+                    right = found[0] + found[2]
+                if rows.size() < size + end - low:
+                    rows.resize(size + end - low + 1024)
+                    ious.resize(rows.size())
+                while low < end and object_label[low] == own and object_box[low, 0] < right:
+                    true = cython.address(object_box[low, 0])
+                    if in_float32:
+                        iou = iou32(found, true, object_is_crowd[low], cython.cast(cython.float, epsilon))
+                    elif floor > 0:
+                        iou = iou64(found, true, object_is_crowd[low], epsilon)
+                    rows[size], ious[size] = object_row[low], iou
+                    size += iou >= floor
+                    low += 1
+                counts[detection] = cython.cast(cython.int, size - before)
     return (
-        cython.cast(cython.p_char, rows.data())[: rows.size() * 4] if rows.size() else b"",
-        cython.cast(cython.p_char, ious.data())[: ious.size() * 8] if rows.size() else b"",
+        cython.cast(cython.p_char, rows.data())[: size * 4] if size else b"",
+        cython.cast(cython.p_char, ious.data())[: size * 8] if size else b"",
     )
