@@ -12,6 +12,7 @@ from harness.cli.arguments import parser
 from harness.findings import InputError
 
 INTERRUPTED, PIPE_CLOSED = 130, 141
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -3, -8  # glibc
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -45,11 +46,23 @@ def _read_ahead(parsed: Namespace) -> None:
     read_ahead([*first, parsed.truth], any(protocol_named(name).overlap != "box" for name in parsed.protocol or ()))
 
 
-def run() -> NoReturn:
-    """The `harness` script. It skips start-up and tear-down work that would be a fifth of a short run."""
+def _tune_process() -> None:
+    """Settings that only the owner of a process may make. Together they save a fifth of a short run."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(200_000)
     sys.setswitchinterval(0.0001)  # threads need the GIL only for moments, between compiled steps
+    if sys.platform == "linux":
+        import ctypes
+
+        if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+            mallopt(M_ARENA_MAX, 1)  # one heap, so that a thread reuses what another has freed
+            mallopt(M_TRIM_THRESHOLD, 64 << 20)
+            mallopt(M_MMAP_THRESHOLD, 4 << 20)  # large columns are still given back at once
+
+
+def run() -> NoReturn:
+    """The `harness` script. It skips the interpreter's tear-down."""
+    _tune_process()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

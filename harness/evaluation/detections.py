@@ -21,7 +21,7 @@ class Detections:
     score: Floats  # all 1 if the table has none
     tie_break: Ints
     ranking: Ranking  # by class; rows that the protocol leaves out are not in it
-    place_in_image: Ints  # of each ranked detection, among those of its image and class
+    place_in_image: Array  # of each ranked detection, among those of its image and class; counted up to 255
     outside: Array  # of each ranked detection: a bit for each band in which it is ignored unless it matches
 
     def is_ranked(self) -> Bools | None:
@@ -64,6 +64,7 @@ def rank_detections(predictions: Table, objects: Objects) -> Detections:
         ranking, place = ranking.where(within_cap), place[within_cap]
     if objects.not_exhaustive and not protocol.class_agnostic:
         outside[_is_in(objects.not_exhaustive, table)] = ALL_BANDS
+    place = np.minimum(place, 255, out=place).astype(np.uint8)
     return Detections(table, score, tie_break, ranking, place, taken(outside, ranking.rows))
 
 

@@ -26,6 +26,7 @@ from harness.frozen import frozen
 from harness.threads import Once, in_background, parallel_map
 
 BLOCK_BYTES = 256 << 10
+EARLY_BLOCK_BYTES = 1 << 20  # while imports hold the GIL, each block means a wait for it
 WINDOW_BYTES = 8 << 10  # in which to look for the start of a span
 SPAN_BYTES = 2 << 20  # of a results list, for one thread at a time
 SHORT_RECORD_BYTES = 80
@@ -57,6 +58,11 @@ class Document:
         return io.FileIO(self.name) if self.data is None else io.BytesIO(self.data)
 
 
+class _Scratch(threading.local):
+    def __init__(self, block_bytes: int) -> None:
+        self.parser, self.buffer, self.block_bytes = Parser(limits.NESTING), bytearray(), block_bytes
+
+
 _read_ahead: dict[tuple[Document, bool], Once[tuple[Records, bool]]] = {}
 
 
@@ -67,17 +73,20 @@ def read_ahead(paths: Iterable[str], want_shapes: bool) -> None:
             if path.lower().endswith(".json") and os.path.isfile(path):
                 document = Document.of_file(Path(path))
                 if SPAN_BYTES < document.size <= limits.INPUT_BYTES:
-                    _read_ahead[document, want_shapes] = Once(partial(_read_records, document, want_shapes))
+                    _read_ahead[document, want_shapes] = Once(
+                        partial(_read_records, document, want_shapes, EARLY_BLOCK_BYTES)
+                    )
     in_background(list(_read_ahead.values()))
 
 
 def read_records(document: Document, want_shapes: bool) -> tuple[Records, bool]:
     """The file's records, and whether the file is a bare list."""
     started = _read_ahead.pop((document, want_shapes), None) if document.data is None else None
-    return started() if started else _read_records(document, want_shapes)
+    return started() if started else _read_records(document, want_shapes, BLOCK_BYTES)
 
 
-def _read_records(document: Document, want_shapes: bool) -> tuple[Records, bool]:
+def _read_records(document: Document, want_shapes: bool, block_bytes: int) -> tuple[Records, bool]:
+    scratch = _Scratch(block_bytes)
     with document.open() as file:
         head = file.read(4096)
         start = len(BOM) if head.startswith(BOM) else 0
@@ -85,13 +94,13 @@ def _read_records(document: Document, want_shapes: bool) -> tuple[Records, bool]
         spans = _span_edges(file, document.size, start, head) if is_list else []
     if len(spans) > 1:
         with suppress(InputError):  # a span may have begun at a wrong guess; reading from the start settles it
-            return _read_spans(document, want_shapes, spans), True
-    return _read_span(document, want_shapes, is_list, (start, document.size), _Scratch()), is_list
+            return _read_spans(document, want_shapes, spans, scratch), True
+    return _read_span(document, want_shapes, is_list, (start, document.size), scratch), is_list
 
 
-def _read_spans(document: Document, want_shapes: bool, spans: list[tuple[int, int]]) -> Records:
+def _read_spans(document: Document, want_shapes: bool, spans: list[tuple[int, int]], scratch: _Scratch) -> Records:
     """Threads take turns at the spans. Each piece is added as soon as those before it are, and its memory reused."""
-    records, scratch, lock = Records(want_shapes, 0), _Scratch(), threading.Lock()
+    records, lock = Records(want_shapes, 0), threading.Lock()
     waiting: dict[int, Records] = {}
     pending = deque(spans)
 
@@ -104,11 +113,6 @@ def _read_spans(document: Document, want_shapes: bool, spans: list[tuple[int, in
 
     parallel_map(read, spans)
     return records
-
-
-class _Scratch(threading.local):
-    def __init__(self) -> None:
-        self.parser, self.buffer = Parser(limits.NESTING), bytearray()
 
 
 def _span_edges(file: BinaryIO, size: int, start: int, head: bytes) -> list[tuple[int, int]]:
@@ -134,7 +138,7 @@ def _read_span(
     records = Records(want_shapes, min(end - position, SPAN_BYTES * 2) // SHORT_RECORD_BYTES)
     closing = b"]" if is_list else b"]}"
     opening = b"" if position <= len(BOM) else b"["
-    length, careful = BLOCK_BYTES, False
+    length, careful = scratch.block_bytes, False
     parser, buffer = scratch.parser, scratch.buffer
     with document.open() as file:
         while True:
@@ -156,7 +160,7 @@ def _read_span(
                         return records
                     position += cut[1] - len(opening)
                     opening = b"[" if is_list else b"{%s:[" % json.dumps(records.top_keys[-1]).encode()
-                    length = BLOCK_BYTES
+                    length = scratch.block_bytes
                     continue
             # Brackets inside strings defeat the count, and nested lists the plain guess: take turns.
             if careful or not cut:
