@@ -31,7 +31,7 @@ class Scene:
 
     @property
     def stem(self) -> str:
-        return f"sky_{self.id:03d}"
+        return f"{self.id:06d}"
 
     @property
     def file_name(self) -> str:

@@ -153,8 +153,11 @@ def _unknown_images(table: Table, unknown: Array, are_all: bool, truth: Table, r
         theirs = listed(
             [quoted(key) for key in (true.ids if true.ids and table.images.ids else true.names)[:3]], len(true)
         )
-        message += f" No image joins at all; the ground truth has {theirs}. Is this the right dataset and split?"
-    if reading.unknown_images != "error" and not are_all:
+        hint = "Is this the right dataset and split?"
+        if not (table.images.named or true.ids):
+            hint = "These are COCO ids: score against the COCO file that they are from, or write file stems as ids."
+        return error("unknown-images", f"{message} No image joins at all; the ground truth has {theirs}. {hint}", count)
+    if reading.unknown_images != "error":
         fate = "were left out" if reading.unknown_images == "ignore" else "count as false positives"
         return note("unknown-images", f"{message} They {fate}.", count)
     if not truth.source.lists_images:

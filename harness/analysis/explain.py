@@ -143,7 +143,7 @@ def explain(
     if metric and not any(metric in scores[base] for base in standard):
         known = ", ".join(dict.fromkeys(name for base in standard for name in scores[base]))
         raise InputError.of("bad-option", f"--metric must be one of {known}, not {metric!r}.")
-    singles = [variant for variant in singles if scores[variant] != scores[Variant(variant.protocol)]]
+    singles = [variant for variant in singles if _differ(scores[variant], scores[Variant(variant.protocol)])]
     effects = {
         base.protocol: [(v.changes[0], scores[v]) for v in singles if v.protocol == base.protocol]
         for base in standard[:1]
@@ -151,6 +151,11 @@ def explain(
     unpredicted = int((~images_with_predictions(predictions, truth)).sum())
     explanation = Explanation({base.protocol: scores[base] for base in standard}, effects, unpredicted)
     return _searched(explanation, scorer, singles, figure, metric) if figure else explanation
+
+
+def _differ(one: Metrics, other: Metrics) -> bool:
+    """By more than the order of a sum can explain."""
+    return any(abs((value or 0) - (other[name] or 0)) > 1e-12 for name, value in one.items() if name in other)
 
 
 def _values(metrics: Metrics, metric: str | None) -> dict[str, float]:

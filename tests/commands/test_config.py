@@ -75,7 +75,7 @@ def test_paths_are_relative_to_the_file(tmp_path, monkeypatch):
     shutil.copytree(DEMO / "predictions" / "small", tmp_path / "runs" / "demo" / "small")
     shutil.copy(DEMO / "coco.json", tmp_path)
     write(tmp_path / "configs" / "names.txt", "balloon\ngem\nheart\nkite\nstar\n")
-    write(tmp_path / "configs" / "kept.txt", "sky_001\nsky_002\n")
+    write(tmp_path / "configs" / "kept.txt", "000001\n000002\n")
     text = """output = "../out"
         only_images = "@kept.txt"
         [datasets.demo]

@@ -177,6 +177,12 @@ def test_unknown_images(evaluate, tmp_path, kind):
     outcome.scores(files.with_truth(annotations=objects))
 
 
+def test_ids_of_another_coco_file(evaluate, tmp_path):
+    results = changed(SCENE.results, image_id=lambda row: row["image_id"] + 5000)
+    outcome = evaluate(TRUTH["voc"](tmp_path), results, "--unknown-images", "ignore")
+    outcome.says("error", "unknown-images", "No image joins", "COCO ids")
+
+
 def test_ids_that_repeat_or_are_unlisted(evaluate):
     images = SCENE.truth["images"]
     evaluate(SCENE.truth | {"images": images + images[:1]}, SCENE.results).says("error", "repeated-image-ids")

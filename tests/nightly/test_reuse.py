@@ -53,9 +53,9 @@ def test_every_file_of_a_folder_counts(job):
     write(job.config, 'output = "out"\n[datasets.demo]\ntruth = "truth.json"\n[models.a]\npredictions = "small"')
     assert [job.reused(), job.reused()] == [0, 1]
     for change in (
-        lambda: edit_unseen(folder / "sky_007.txt", " 0.", " 1."),
-        lambda: (folder / "sky_001.txt").unlink(),
-        lambda: (folder / "sky_002.txt").rename(folder / "sky_001.txt"),
+        lambda: edit_unseen(folder / "000007.txt", " 0.", " 1."),
+        lambda: (folder / "000001.txt").unlink(),
+        lambda: (folder / "000002.txt").rename(folder / "000001.txt"),
         lambda: write(folder / "classes.txt", "balloon\ngem\nheart\nkite\nstar\n"),
     ):
         change()
