@@ -64,11 +64,11 @@ def _accumulated(outcomes: Outcomes, caps: list[int]) -> tuple[Floats, Floats]:
             record["num_keypoints"] = 0  # the area is part of the similarity, so it cannot be changed
         elif not is_counted:
             record["area"] = 10 * LARGEST_AREA
-    is_scored = (
-        np.ones(len(table), bool) if protocol.min_score is None else outcomes.detections.score >= protocol.min_score
-    )
-    if objects.kept_images is not None:
-        is_scored &= np.isin(table.image, np.flatnonzero(objects.kept_images))
+    is_scored = np.ones(len(table), bool)
+    if protocol.min_score is not None:
+        is_scored &= outcomes.detections.score >= protocol.min_score
+    if (on_kept_images := objects.on_kept_images(table)) is not None:
+        is_scored &= on_kept_images
     found = _records(table.take(is_scored), protocol)
 
     def dataset(annotations: list[dict[str, Any]]) -> Any:

@@ -72,12 +72,10 @@ def _kept(table: Table, objects: Objects) -> Bools | None:
     tests = []
     if objects.protocol.min_score is not None and table.score is not None:
         tests.append(table.score >= objects.protocol.min_score)
-    for kept, column, count in (
-        (objects.kept_images, table.image, len(table.images)),
-        (objects.kept_classes, table.label, len(table.classes)),
-    ):
-        if kept is not None:
-            tests.append(np.pad(kept, (0, count - len(kept)))[column])
+    if (on_kept_images := objects.on_kept_images(table)) is not None:
+        tests.append(on_kept_images)
+    if (classes := objects.kept_classes) is not None:
+        tests.append(np.pad(classes, (0, len(table.classes) - len(classes)))[table.label])
     return np.logical_and.reduce(tests) if tests else None
 
 

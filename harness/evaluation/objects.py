@@ -60,6 +60,13 @@ class Objects:
     def image_count(self) -> int:
         return len(self.table.images) if self.kept_images is None else int(self.kept_images.sum())
 
+    def on_kept_images(self, predictions: Table) -> Bools | None:
+        """By row; None if all are. Background images that only the predictions have stay, unless images are listed."""
+        if self.kept_images is None:
+            return None
+        added = np.full(len(predictions.images) - len(self.kept_images), self.protocol.only_images is None)
+        return np.concatenate([self.kept_images, added])[predictions.image]
+
 
 def band_edges(protocol: Protocol, truth: Table) -> Array:
     """All sizes, then each band. Without the images' sizes there are no areas to put in bands."""
