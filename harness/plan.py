@@ -23,6 +23,7 @@ from harness.options import (
 )
 from harness.protocols import Protocol, protocol_named
 from harness.results import Figure, Info
+from harness.table import Table
 
 OWN_COLUMNS = re.compile(
     r"dataset|protocol|rank|model|detections|findings|signature|gap(_low|_high)?|tied_with_leader|confidence"
@@ -138,7 +139,7 @@ def _parts(path: str | os.PathLike[str]) -> tuple[str, ...]:
 
 def dataset_name(source: Any) -> str:
     """The file's stem or the folder's name; or that of a folder above, where the name says nothing."""
-    if hasattr(source, "source") and not source.source.in_memory:
+    if isinstance(source, Table) and not source.source.in_memory:
         source = source.source.path
     if not isinstance(source, str | os.PathLike):
         return "dataset"

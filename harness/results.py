@@ -101,6 +101,10 @@ class Board:
         """Its name, and any overridden rules."""
         return protocol_label(self.rules)
 
+    @property
+    def signature(self) -> str | None:
+        return self.terms.signature if self.terms else None
+
 
 @frozen
 class Figure:

@@ -18,7 +18,7 @@ def iou(a: Any, b: Any, box: str = "xywh", voc_pixels: str = "continuous") -> Fl
 
     `voc_pixels="inclusive"` counts both corners' pixels as part of an `xyxy` box.
     """
-    parse_options({"box": box, "voc_pixels": voc_pixels}, READING_OPTIONS)
+    box = parse_options({"box": box, "voc_pixels": voc_pixels}, READING_OPTIONS).get("box", "xywh")
     first, second = (to_xywh(as_boxes(boxes, name), box, voc_pixels) for name, boxes in (("a", a), ("b", b)))
     if not (np.isfinite(first).all() and np.isfinite(second).all()):
         raise InputError.of("not-finite", "A coordinate is NaN or infinite.")
@@ -28,16 +28,12 @@ def iou(a: Any, b: Any, box: str = "xywh", voc_pixels: str = "continuous") -> Fl
 
 def average_precision(precision: Any, recall: Any, method: str = "all-point") -> float:
     """The AP of one curve. Its points may run from the highest score down, or the other way."""
-    parse_options({"interpolation": method}, RULE_OPTIONS)
+    method = parse_options({"interpolation": method}, RULE_OPTIONS).get("interpolation", "all-point")
     precision, recall = as_floats(precision, "precision"), as_floats(recall, "recall")
-    if (
-        precision.ndim != 1
-        or precision.shape != recall.shape
-        or not all(((values >= 0) & (values <= 1)).all() for values in (precision, recall))
-    ):
-        raise InputError.of(
-            "malformed-record", "precision and recall must be equally long lists of numbers from 0 to 1."
-        )
+    are_fractions = all(((values >= 0) & (values <= 1)).all() for values in (precision, recall))
+    if precision.ndim != 1 or precision.shape != recall.shape or not are_fractions:
+        message = "precision and recall must be equally long lists of numbers from 0 to 1."
+        raise InputError.of("malformed-record", message)
     if (np.diff(recall) < 0).any():
         precision, recall = precision[::-1], recall[::-1]
     if (np.diff(recall) < 0).any():

@@ -15,7 +15,7 @@ from harness.options import OUTPUT_OPTIONS, Outputs, parse_options
 from harness.pipeline.running import run_plan
 from harness.plan import Plan
 from harness.report import grids, records, terminal, write_reports
-from harness.results import Check, Columns, Run
+from harness.results import Board, Check, Columns, Run
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -71,7 +71,7 @@ class Result(_Shown):
         self._score, self._insight = entry.score, insight
         self.metrics = dict(entry.score.metrics)
         self.protocol = board.protocol
-        self.signature = board.terms.signature if board.terms else ""
+        self.signature = board.signature or ""
         self.interval = entry.uncertainty and entry.uncertainty.interval
 
     @cached_property
@@ -173,7 +173,7 @@ class Leaderboard(_Shown):
     @cached_property
     def label_errors(self) -> "DataFrame":
         """Confident detections that several models agree on, where nothing is labelled. Scores the models again."""
-        return frame_of(records.label_error_columns(self._with(Outputs(details=True), None)))
+        return frame_of(records.label_error_columns(self._scored_again(Outputs(details=True), None)))
 
     def to_markdown(self) -> str:
         from harness.report.markdown import leaderboard
@@ -186,9 +186,27 @@ class Leaderboard(_Shown):
         Matches are not kept, so all but `tex` score the models again.
         """
         wanted, path = Outputs(**parse_options(outputs, OUTPUT_OPTIONS)), Path(folder).expanduser()
-        write_reports(
-            self._with(wanted, path) if wanted.html or wanted.details or wanted.figures else self._run, path, wanted
-        )
+        needs_matches = wanted.html or wanted.details or wanted.figures
+        write_reports(self._scored_again(wanted, path) if needs_matches else self._run, path, wanted)
 
-    def _with(self, outputs: Outputs, folder: Path | None) -> Run:
-        return run_plan(replace(self._plan, outputs=outputs, folder=folder))
+    def _scored_again(self, outputs: Outputs, folder: Path | None) -> Run:
+        return _with_history(run_plan(replace(self._plan, outputs=outputs, folder=folder)), self._run)
+
+
+def _with_history(fresh: Run, recorded: Run) -> Run:
+    """Gates, changes and trends come from a job's history, which scoring again does not consult."""
+    trends = {(board.dataset, board.protocol, board.signature): board.trend for board in recorded.boards}
+    changes = {(board.dataset, board.protocol, entry.name): entry.change for board, entry in recorded.entries()}
+
+    def restored(board: Board) -> Board:
+        where = board.dataset, board.protocol
+        entries = tuple(replace(entry, change=changes.get((*where, entry.name))) for entry in board.entries)
+        return replace(board, entries=entries, trend=trends.get((*where, board.signature)))
+
+    return replace(
+        fresh,
+        boards=tuple(map(restored, fresh.boards)),
+        checks=(*fresh.checks, *(check for check in recorded.checks if check.kind == "gate")),
+        run_findings=(*fresh.run_findings, *recorded.run_findings),
+        label=recorded.label,
+    )

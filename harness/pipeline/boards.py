@@ -7,6 +7,7 @@ from harness.findings import warning
 from harness.results import Board, Columns, Entry
 
 TIE = 1e-12
+ENOUGH_DETECTIONS = 100  # with fewer, the lowest score says little about where they were cut
 
 
 def ranked(board: Board) -> list[Board]:
@@ -22,7 +23,7 @@ def ranked(board: Board) -> list[Board]:
 
 
 def _in_order(board: Board, entries: list[Entry]) -> Board:
-    entries = _with_cut_warnings(entries)
+    entries = _with_cut_warnings(entries, board.rules.min_score)
     scored = sorted((entry for entry in entries if entry.ap is not None), key=lambda entry: -(entry.ap or 0))
     aps, rank = [entry.ap or 0 for entry in scored], 0
     for index, entry in enumerate(scored):
@@ -42,24 +43,24 @@ def _in_order(board: Board, entries: list[Entry]) -> Board:
     return replace(board, entries=(*scored, *(entry for entry in entries if entry.ap is None)))
 
 
-def _with_cut_warnings(entries: list[Entry]) -> list[Entry]:
-    """With few detections, the lowest score says little about where they were cut."""
+def _with_cut_warnings(entries: list[Entry], min_score: float | None) -> list[Entry]:
+    """A minimum score cuts every model alike, however deep it was saved."""
     cuts = {
-        entry.name: lowest
+        entry.name: max(lowest, min_score or 0)
         for entry in entries
         if (lowest := entry.score.lowest_score) is not None
         and 0 <= lowest <= 1
-        and (entry.score.detections or 0) >= 100
+        and (entry.score.detections or 0) >= ENOUGH_DETECTIONS
     }
     deepest = min(cuts, key=cuts.__getitem__, default="")
 
     def warned(entry: Entry) -> Entry:
-        if entry.name not in cuts or cuts[entry.name] < max(0.04, 4 * cuts[deepest], cuts[deepest] + 0.03):
+        cut = cuts.get(entry.name)
+        if cut is None or cut < max(0.04, 4 * cuts[deepest], cuts[deepest] + 0.03):
             return entry
         message = (
-            f"Its lowest score is {cuts[entry.name]:.3g}, while {deepest} goes down to {cuts[deepest]:.3g}, "
-            "so its AP is "
-            f"understated in comparison. Save both alike, or pass --min-score {cuts[entry.name]:.2g}."
+            f"Its lowest score is {cut:.3g}, while {deepest} goes down to {cuts[deepest]:.3g}, so its AP is "
+            f"understated in comparison. Save both alike, or pass --min-score {cut:.2g}."
         )
         findings = (*entry.score.findings, warning("scores-cut-differently", message))
         return replace(entry, score=replace(entry.score, findings=findings))

@@ -78,19 +78,19 @@ def _pictures(truth: Once[Truth]) -> list[str]:
 def _check_caps(objects: Objects) -> Iterator[Finding]:
     protocol, table = objects.protocol, objects.table
     fullest = np.diff(objects.index.image_starts).max()
-    for cap, cell, where in (
-        (protocol.max_dets, len(table.classes), "of one class in an image"),
-        (protocol.max_dets_per_image, 1, "in an image"),
+    # --max-dets stands for the cap per image only where there is none per image and class.
+    per_image_option = "--max-dets-per-image" if protocol.max_dets else "--max-dets"
+    for cap, classes, where, option in (
+        (protocol.max_dets, len(table.classes), "of one class in an image", "--max-dets"),
+        (protocol.max_dets_per_image, 1, "in an image", per_image_option),
     ):
-        if cap and cap < fullest:
-            counts = np.unique(
-                (table.image.astype(np.int64) * cell + table.label % cell)[objects.counted], return_counts=True
-            )[1]
-            if counts.max() > cap:
-                message = (
-                    f"{table.source.path} has up to {counts.max():,} objects {where}, "
-                    f"but {protocol.name} scores only {cap:,} "
-                    "detections there, so even a perfect model falls short. "
-                    f"Pass --max-dets {counts.max()} or more to lift this."
-                )
-                yield warning("cap-below-objects", message, int((counts > cap).sum()))
+        if not cap or cap >= fullest:
+            continue
+        cells = table.image.astype(np.int64) * classes + table.label % classes
+        _, counts = np.unique(cells[objects.counted], return_counts=True)
+        if (most := counts.max()) > cap:
+            message = (
+                f"{table.source.path} has up to {most:,} objects {where}, but {protocol.name} scores only {cap:,} "
+                f"detections there, so even a perfect model falls short. Pass {option} {most} or more to lift this."
+            )
+            yield warning("cap-below-objects", message, int((counts > cap).sum()))

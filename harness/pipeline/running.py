@@ -25,8 +25,11 @@ def run_plan(plan: Plan, scorer: Scorer = score_here, on_model_done: Callable[[]
         parts = parallel_map(lambda dataset: _boards_of(dataset, plan, scorer, on_model_done), plan.datasets)
     merged: dict[tuple[str, str, str | None], Board] = {}
     for board in (board for part in parts for board in part):  # a dataset has parts if its models read it differently
-        key = board.dataset, board.protocol, board.terms.signature if board.terms else None
-        merged[key] = replace(board, entries=merged[key].entries + board.entries) if key in merged else board
+        key = board.dataset, board.protocol, board.signature
+        if earlier := merged.get(key):
+            findings = tuple(dict.fromkeys(earlier.findings + board.findings))
+            board = replace(board, entries=earlier.entries + board.entries, findings=findings)
+        merged[key] = board
     boards = tuple(part for board in merged.values() for part in ranked(board))
     checks = (*verifications(boards), *expectation_checks(boards, plan.expectations))
     return Run(boards, checks, tuple(unknown_metrics(boards, plan.expectations)), summaries(boards))

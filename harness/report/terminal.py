@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from harness.escaping import printable
 from harness.report import grids
 from harness.report.grids import FLAGGED, Column, Grid
+from harness.report.records import flags
 from harness.results import Board, Run
 
 GAP = "  "
@@ -50,11 +51,10 @@ def _board(board: Board, width: int) -> Iterator[str]:
     if not board.terms:
         return
     grid = grids.board_grid(board)
-    if grid[-1].heading == "Findings":  # they are printed in full below
-        marks = grid.pop().cells
-        grid[1] = Column(
-            "Model", [name + f" {FLAGGED}" * bool(mark) for name, mark in zip(grid[1].cells, marks, strict=True)]
-        )
+    if any(flags(board, entry) for entry in board.entries):  # they are printed in full below
+        grid.pop()
+        names = [f"{entry.name} {FLAGGED}" if flags(board, entry) else entry.name for entry in board.entries]
+        grid[1] = Column("Model", names)
     yield printable(grids.title(board))
     yield table(grid, width, keys=2)
     yield "\n".join(wrapped(line, width) for line in grids.caption(board))

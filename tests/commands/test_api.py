@@ -107,3 +107,19 @@ def test_average_precision(method, seed):
 
 def test_average_precision_of_nothing_is_zero():
     assert harness.average_precision([], []) == 0
+
+
+def test_a_frame_may_have_a_column_named_source():
+    scene = Scene(json.loads(TRUTH.read_text()), json.loads(LARGE.read_text()))
+    frame = harness.load(TRUTH).to_pandas().assign(source="camera 1")
+    assert_agrees(harness.evaluate(frame, LARGE), coco_scores(scene))
+
+
+def test_none_means_the_default_in_the_building_blocks():
+    assert harness.iou([10, 0, 10, 10], [10, 0, 10, 5], box=None) == 0.5
+    assert harness.average_precision([1, 0.5], [0.5, 1], method=None) == 0.5 * 1 + 0.5 * 0.5
+
+
+def test_an_info_column_named_findings_is_no_warning():
+    shown = repr(harness.leaderboard(TRUTH, {"a": LARGE}, info={"a": {"Findings": "see the wiki"}}))
+    assert "see the wiki" in shown and "a !" not in shown

@@ -187,3 +187,36 @@ def test_voc_pixels(tmp_path):
     )
     assert (inclusive.metrics["AP"], continuous.metrics["AP"]) == (1, 0)
     assert inclusive.signature != continuous.signature
+
+
+def test_skipping_unpredicted_images_keeps_predicted_background():
+    """A false positive on a background image outranks the one hit, so precision is 1/2 at full recall."""
+    truth, results = by_hand([cat(A), cat(A, image=2)], [cat(A, 0.9, image=3), cat(A, 0.8)])
+    options = {"unknown_images": "background", "skip_unpredicted_images": True}
+    result = harness.evaluate(truth, results, verify=True, **options)
+    assert result.metrics["AP"] == pytest.approx(1 / 2) and result.checks[0].passed
+    assert harness.evaluate(truth, results, only_images=[1], **options).metrics["AP"] == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    ("protocol", "cap", "advised"),
+    [
+        ("coco", "max_dets", "max_dets"),
+        ("coco", "max_dets_per_image", "max_dets_per_image"),
+        ("ultralytics-8.0", "max_dets", "max_dets"),
+    ],
+)
+def test_the_advised_option_lifts_a_cap_that_is_too_low(protocol, cap, advised):
+    scene = by_hand([cat(A), cat(B)], [cat(A, 0.9), cat(B, 0.8)])
+    capped = harness.evaluate(*scene, protocol, **{cap: 1})
+    (found,) = (found for found in capped.findings if found.code == "cap-below-objects")
+    assert capped.metrics["recall"] == 1 / 2 and f"Pass {flag(advised)} 2 " in found.message
+    assert harness.evaluate(*scene, protocol, **{cap: 1} | {advised: 2}).metrics["recall"] == 1
+
+
+def test_a_minimum_score_evens_out_models_that_were_cut_differently():
+    truth, deep = by_hand([cat(A)], [cat((k, 0, 100, 100), k / 500) for k in range(1, 500)])
+    models = {"deep": deep, "cut": [row for row in deep if row["score"] >= 0.3]}
+    uneven, even = harness.leaderboard(truth, models), harness.leaderboard(truth, models, min_score=0.3)
+    assert any("--min-score 0.3." in found.message for found in uneven.findings)
+    assert "scores-cut-differently" not in {found.code for found in even.findings}

@@ -87,3 +87,9 @@ def test_four_jobs_share_a_new_store(job):
         assert_whole(job, labels)
     assert len(job.runs()) == 12 and sum(score["baseline"] for run in job.runs() for score in run["scores"]) == 2
     assert_next_night_works(job)
+
+
+def test_each_unusable_reading_of_the_ground_truth_is_reported(job):
+    job.configure(end='hierarchy = "one.json"\n[models.c]\npredictions = "a.json"\nhierarchy = "other.json"')
+    done = job.night()
+    assert done.code == 2 and "one.json" in done.err and "other.json" in done.err

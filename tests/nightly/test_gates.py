@@ -1,8 +1,11 @@
+import json
 from xml.etree import ElementTree
 
 import pytest
 from commands.running import by_hand, csv_rows
 from nightly.jobs import SCENE, reference_ap, thinned
+
+import harness
 
 
 def gated(job, limits, top=""):
@@ -118,3 +121,14 @@ def test_junit_and_the_summary(job):
     assert [suite.get(name) for name in ("tests", "failures", "errors")] == ["4", "1", "1"]
     summary = (job.out / "summary.md").read_text()
     assert all(words in summary for words in ("abc123", "is below 99.00", "missing-path"))
+
+
+def test_a_run_that_is_written_again_keeps_its_verdict(job):
+    gated(job, "max_drop_points = { AP = 0.5 }")
+    job.night()
+    job.put(a=thinned(2))
+    harness.run(job.config, label="tuesday").write(job.root / "again", details=True)
+    again = json.loads((job.root / "again/results.json").read_text())
+    assert [check["model"] for check in again["checks"] if not check["passed"]] == ["a"] and again["label"] == "tuesday"
+    changes = {model["name"]: model["AP_change"] for model in again["boards"][0]["models"]}
+    assert changes == pytest.approx({"a": reference_ap(thinned(2)) - reference_ap(SCENE.results), "b": 0})
