@@ -49,6 +49,8 @@ def diagnose_classes(
         if other.option
         else "Pass --classes with the model's own list, or --class-map FILE."
     )
+    if table.classes.named and votes.truth.table.classes.positions is not None:
+        fix += " Or the ground truth's class list has a line too many, or is out of order."
     message = (
         f"{table.source.path}: read as {other.meaning}, {votes.share(other):.0%} of the confident boxes on an object "
         f"have its class; as they are, {votes.share(current):.0%}. {fix}"

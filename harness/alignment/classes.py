@@ -12,6 +12,8 @@ from harness.alignment.numberings import DROPPED, PARENT, UNKNOWN, Numbering, Ta
 from harness.alignment.truth import Truth
 from harness.arrays import occurring, taken
 from harness.findings import Finding, InputError, counted, error, listed, note, quoted, suggestion, warning
+from harness.formats.build import class_number
+from harness.layouts import is_normalized
 from harness.options import Reading
 from harness.table import Bools, Classes, Table
 
@@ -29,12 +31,17 @@ def join_classes(table: Table, truth: Truth, reading: Reading, votes: Votes) -> 
         and set(found.names).isdisjoint(true.names)
     ):
         numbers = found.ids, True
-    mapped = _from_file(reading, found, target, numbers is not None)
-    candidates = [mapped(numbering) for numbering in _candidates(found, target, numbers, reading)]
+    entries = _map_entries(reading)
+    mapped = _from_file(entries, found, target, numbers is not None)
+    possible = _candidates(found, target, numbers, reading)
+    if not (table.source.format == "yolo" and is_normalized(table.source.box)):
+        possible += _numbers_as_names(found, target, reading)
+    candidates = [mapped(numbering) for numbering in possible]
     numbering, findings = _choose(candidates, used, votes, table.source.path)
     if (
         len(table)
         and not findings
+        and numbering.option != "FILE"
         and numbers
         and not numbers[1]
         and true.named
@@ -47,6 +54,8 @@ def join_classes(table: Table, truth: Truth, reading: Reading, votes: Votes) -> 
         findings.append(
             note("class-numbering", f"{message} ({listed(true.names)}). --classes FILE gives another list.")
         )
+    if entries and len(table):
+        findings += _unused_entries(entries, table, numbering)
     if not any(finding.severity == "error" for finding in findings):
         others = [mapped(other) for other in target.alternatives(*numbers)] if numbers else []
         findings += diagnose_classes(table, numbering, others, used, votes, is_stated=reading.class_map is not None)
@@ -78,13 +87,43 @@ def _candidates(found: Classes, target: Target, numbers: tuple | None, reading: 
     return [target.shifted(keys, are_ids, 0)]
 
 
-def _from_file(reading: Reading, found: Classes, target: Target, are_numbers: bool) -> Callable[[Numbering], Numbering]:
-    """What a class map's entries make of a numbering. Classes that it does not mention join as usual."""
+def _numbers_as_names(found: Classes, target: Target, reading: Reading) -> list[Numbering]:
+    """Classes may be called `5`, `10` and `20`, which a CSV cell or a row in pixels cannot tell from positions."""
+    if found.named or not found.positions or not target.true.named or target.listing:
+        return []
+    numbers = set(found.positions)
+    names = [name for name in target.true.names if class_number(name) in numbers]
+    name_of = {class_number(name): name for name in names}
+    if isinstance(reading.class_map, int | str) or not len(names) == len(name_of) == len(numbers):
+        return []
+    return [target.by_name([name_of[number] for number in found.positions], "the classes' names", "FILE")]
+
+
+def _map_entries(reading: Reading) -> dict[str, str | None]:
     if not isinstance(reading.class_map, Path | dict):
-        return lambda numbering: numbering
+        return {}
     from harness.formats.class_lists import read_class_map
 
-    entries, true = read_class_map(reading.class_map, reading.encoding), target.true
+    return read_class_map(reading.class_map, reading.encoding)
+
+
+def _unused_entries(entries: dict[str, str | None], table: Table, numbering: Numbering) -> list[Finding]:
+    """Only a note, as one map may serve several models."""
+    found = table.classes
+    known = {str(key) for key in (*found.names, *(found.ids or ()), *numbering.names) if key is not None}
+    if not (unused := [key for key in entries if key not in known]):
+        return []
+    message = f"{table.source.path} has no class {listed([quoted(key) for key in unused])} for --class-map to change."
+    return [note("class-map-unused", message + suggestion(unused[0], sorted(known - entries.keys())), len(unused))]
+
+
+def _from_file(
+    entries: dict[str, str | None], found: Classes, target: Target, are_numbers: bool
+) -> Callable[[Numbering], Numbering]:
+    """What a class map's entries make of a numbering. Classes that it does not mention join as usual."""
+    if not entries:
+        return lambda numbering: numbering
+    true = target.true
     columns = (true.ids or true.positions or range(len(true)), true.names)
     row_of = {str(key): row for column in columns for row, key in enumerate(column)}
     if strays := [name for name in entries.values() if name is not None and name not in row_of]:
@@ -129,7 +168,7 @@ def _choose(candidates: list[Numbering], used: Bools, votes: Votes, path: str) -
         if votes.count
         else "only this fits their range"
     )
-    message = f"{path}: category ids were read as {chosen.meaning} (--class-map {chosen.option}); {evidence}."
+    message = f"{path}: class numbers were read as {chosen.meaning} (--class-map {chosen.option}); {evidence}."
     return chosen, [note("class-numbering", message)]
 
 

@@ -16,11 +16,11 @@ PIXEL_LAYOUTS, FRACTION_LAYOUTS = BOX_LAYOUTS[:4], BOX_LAYOUTS[4:]
 def wild_numbers(table: Table, rows: Array) -> list[Finding]:
     if not len(rows):
         return []
+    cause = "An empty cell or a failed export" if table.score is None else "A model that diverged or overflowed"
     message = (
         f"{table.locate(rows)}: a coordinate or score is missing, null, NaN, "
         f"infinite or beyond {limits.COORDINATE:.0e} "
-        f"({counted(len(rows), 'such box')}). A model that diverged or overflowed is the usual cause; "
-        "fix or remove them."
+        f"({counted(len(rows), 'such box')}). {cause} is the usual cause; fix or remove them."
     )
     return [error("not-finite", message, len(rows))]
 

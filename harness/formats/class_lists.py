@@ -1,6 +1,7 @@
 """Class lists, class maps, and the YAML and JSON that they come in."""
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -15,10 +16,19 @@ from harness.formats.build import class_number, distinct_names
 from harness.table import Classes, Table, clean_name
 
 YAML_SUFFIXES = (".yaml", ".yml")
-NOTHING = (None, "", "null", "~", False)
+NOTHING = (None, "", "null", "Null", "NULL", "~", False)
+_NUMBERED_NAME = re.compile(r"([0-9]{1,9})(?:\s*[:,;\t]|  )\s*([^\s\d].*)")  # one space may be part of a name
 
 
-def read_yaml(path: Path, encoding: str | None) -> Any:
+def _unrepeated(pairs: Sequence[tuple[Any, Any]], path: Path) -> dict[Any, Any]:
+    """YAML and JSON parsers let the last of two equal keys win."""
+    mapping = dict(pairs)
+    if repeated := [key for key, value in pairs if mapping[key] is not value and mapping[key] != value]:
+        raise InputError.of("malformed-file", f"{path} has two different entries for {quoted(repeated[0])}. Keep one.")
+    return mapping
+
+
+def read_yaml(path: Path, encoding: str | None, unique_keys: bool = False) -> Any:
     """Every scalar stays text, so that a class named `no` or `007` keeps its name. Tags are refused."""
     import yaml
 
@@ -27,7 +37,10 @@ def read_yaml(path: Path, encoding: str | None) -> Any:
             if node.tag.removeprefix("tag:yaml.org,2002:") not in ("str", "seq", "map", "int"):
                 where = f"{path} line {node.start_mark.line + 1}"
                 raise InputError.of("unsafe-content", f"{where}: YAML tags such as {quoted(node.tag)} are never run.")
-            return super().construct_object(node, deep)
+            value = super().construct_object(node, deep)
+            if unique_keys and isinstance(value, dict):
+                _unrepeated(self.construct_pairs(node), path)
+            return value
 
     try:
         return yaml.load(files.read_text(path, encoding), Loader)
@@ -41,7 +54,7 @@ def read_yaml(path: Path, encoding: str | None) -> Any:
 
 def read_json(path: Path, encoding: str | None) -> Any:
     try:
-        return json.loads(files.read_text(path, encoding))
+        return json.loads(files.read_text(path, encoding), object_pairs_hook=lambda pairs: _unrepeated(pairs, path))
     except InputError:
         raise
     except (ValueError, RecursionError) as failure:
@@ -75,6 +88,15 @@ def classes_in(description: Any, path: Path) -> Classes | None:
     return declared_classes(by_position)
 
 
+def _as_description(content: Any) -> Any:
+    if not isinstance(content, dict):
+        return {"names": content}
+    if all(type(value) is int for value in content.values()) and "nc" not in content:
+        names = {str(number): name for name, number in content.items()}
+        return {"names": names if len(names) == len(content) else content}
+    return content if "names" in content or "nc" in content else {"names": content}
+
+
 def read_class_list(given: Path | Sequence[str], encoding: str | None) -> Classes:
     """A name on each line, a data.yaml, a JSON list or mapping of names, or the names themselves."""
     if not isinstance(given, Path):
@@ -82,10 +104,11 @@ def read_class_list(given: Path | Sequence[str], encoding: str | None) -> Classe
     suffix = given.suffix.lower()
     if suffix in (*YAML_SUFFIXES, ".json"):
         content = read_json(given, encoding) if suffix == ".json" else read_yaml(given, encoding)
-        is_description = isinstance(content, dict) and ("names" in content or "nc" in content)
-        classes = classes_in(content if is_description else {"names": content}, given)
+        classes = classes_in(_as_description(content), given)
     else:
-        classes = declared_classes(dict(enumerate(files.read_lines(given, encoding))))
+        lines = files.read_lines(given, encoding)
+        pairs = [(int(match[1]), files.unquoted(match[2])) for match in map(_NUMBERED_NAME.fullmatch, lines) if match]
+        classes = declared_classes(dict(pairs if len(dict(pairs)) == len(lines) else enumerate(lines)))
     if not classes:
         raise InputError.of("malformed-file", f"{given} lists no classes.")
     return classes
@@ -102,11 +125,11 @@ def read_class_map(given: Path | dict[Any, Any], encoding: str | None) -> dict[s
         except (tomllib.TOMLDecodeError, RecursionError) as failure:
             raise InputError.of("malformed-file", f"{given}: not valid TOML: {failure}.") from None
     elif isinstance(given, Path):
-        content = read_json(given, encoding) if given.suffix.lower() == ".json" else read_yaml(given, encoding)
+        content = read_json(given, encoding) if given.suffix.lower() == ".json" else read_yaml(given, encoding, True)
     if not isinstance(content, dict) or any(isinstance(value, list | dict) for value in content.values()):
         raise InputError.of(
             "malformed-file",
-            f"{given}: a class map has one `predicted: true` pair on each line, as in `truck: vehicle`; "
+            f"{given}: a class map has a predicted class and a true one on each line, as in `truck: vehicle`; "
             "`person: null` drops a class.",
         )
     dropped = [key for key, value in content.items() if value is False or (value != 0 and value in NOTHING)]
@@ -121,7 +144,8 @@ def with_class_list(table: Table, classes: Classes) -> Table:
         numbers = [table.classes.names[row] for row in np.unique(table.label[strays])]
         raise InputError.of(
             "unknown-classes",
-            f"{table.locate(strays)}: class {listed(numbers)} is outside the dataset's list of {len(classes)}, "
-            "which is numbered from 0. Correct the labels or the list.",
+            f"{table.locate(strays)}: class {listed(numbers)} is outside the dataset's list of {len(classes)} "
+            f"({listed([quoted(name) for name in classes.names])}), which is numbered from 0. "
+            "Correct the labels or the list.",
         )
     return replace(table, classes=classes, label=label)

@@ -28,9 +28,10 @@ NAMES = {
     "image": ("image", "filename", "imagename", "imagepath", "filepath", "file", "path", "img", "frame"),
     "image_id": ("imageid", "imgid"),
     "class": ("class", "classname", "label", "labelname", "category", "categoryname", "name", "cls"),
+    "class_name": ("classname", "labelname", "categoryname", "name", "label"),  # beside a class that is a number
     "category_id": ("categoryid",),
     "class_id": ("classid", "labelid"),
-    "score": ("score", "confidence", "conf", "probability", "prob"),
+    "score": ("score", "confidence", "conf", "probability", "prob", "scores", "confidencescore", "detectionscore"),
     "image_width": ("imagewidth", "imgwidth"),
     "image_height": ("imageheight", "imgheight"),
     "area": ("area",),
@@ -50,7 +51,7 @@ BOX_NAMES = {
     ),
 }
 BOX_FIELDS = ("box0", "box1", "box2", "box3")
-KEY_FIELDS = ("image", "image_id", "class", "category_id", "class_id")
+KEY_FIELDS = ("image", "image_id", "class", "class_name", "category_id", "class_id")
 EXPECTED = "columns for the image, the class and the box, such as image, class, xmin, ymin, xmax, ymax, score"
 
 Keyed = tuple[list[Any], Ints]  # distinct values, and each row's place among them; -1 for a blank
@@ -64,7 +65,7 @@ class Header:
 
 
 def plain_heading(heading: object) -> str:
-    return re.sub(r"[\W_]", "", str(heading)).lower()
+    return re.sub(r"(?i)[(\[](?:px|pixels?)[)\]]|[\W_]", "", str(heading)).lower()
 
 
 def recognize(headings: Iterable[object]) -> Header | None:
@@ -81,6 +82,8 @@ def recognize(headings: Iterable[object]) -> Header | None:
                 "image_height": (*NAMES["image_height"], "height"),
             }
         places = {field: column for field, choices in names.items() if (column := place(choices)) is not None}
+        if places.get("class_name") == places.get("class"):
+            places.pop("class_name", None)
         has_keys = places.keys() & {"image", "image_id"} and places.keys() & {"class", "category_id", "class_id"}
         if has_keys and places.keys() >= set(BOX_FIELDS):
             is_open_images = {"imageid", "labelname"} <= set(plain)
@@ -165,8 +168,19 @@ def _classes(keys: dict[str, Keyed]) -> tuple[Classes, Ints]:
         return Classes(distinct_names(texts, ids), named=names is not None, ids=ids), label
     values, label = keys.get("class") or keys["class_id"]
     texts = [str(value).strip() for value in values]
-    classes, rows = classes_of_labels(texts, numbered=all(class_number(text) is not None for text in texts))
+    numbered = all(class_number(text) is not None for text in texts)
+    if numbered and "class" in keys and (names := _names_of_numbers(keys)):
+        texts, numbered = names, False
+    classes, rows = classes_of_labels(texts, numbered)
     return classes, np.append(rows, np.int32(-1))[label]
+
+
+def _names_of_numbers(keys: dict[str, Keyed]) -> list[str] | None:
+    """The names in a second column, as YOLOv5 writes `class` and `name`, if they go with the numbers one to one."""
+    names = _paired(keys, "class", "class_name")
+    if not names or not len(names) == len(set(names)) == len(keys["class_name"][0]):
+        return None
+    return [str(name) for name in names]
 
 
 def not_a_number(where: str, heading: object, value: object) -> Exception:

@@ -4,7 +4,8 @@ import csv
 import io
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -36,26 +37,51 @@ WORDS = {
 _THOUSANDS_OR_DECIMALS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 
 
-def find_header(head: str) -> tuple[str, int, Header] | None:
+Recognizer = Callable[[list[str]], Header | None]
+
+
+def find_header(head: str, recognizer: Recognizer = recognize) -> tuple[str, int, Header] | None:
     """The delimiter, the header's line from 0, and what its columns hold."""
     for number, line in enumerate(head.splitlines()[:TITLE_ROWS]):
         for delimiter in DELIMITERS:
-            if header := recognize(line.split(delimiter)):
+            if header := recognizer(line.split(delimiter)):
                 return delimiter, number, header
     return None
 
 
-def read(path: Path, reading: Reading) -> Table:
+@contextmanager
+def opened(
+    path: Path, encoding: str | None, recognizer: Recognizer, expected: str
+) -> Iterator[tuple[Header, list[str], Iterator[list[str]], str]]:
+    """What the columns hold, their headings, the rows with their line number as one more cell, and the delimiter."""
     limits.require_within(path.stat().st_size, limits.INPUT_BYTES, path, "bytes")
-    with files.reading(path), open(path, encoding=reading.encoding or "utf-8-sig", newline="") as file:
-        if not (found := find_header(head := file.read(1 << 16))):
+    with files.reading(path), open(path, encoding=encoding or "utf-8-sig", newline="") as file:
+        if not (found := find_header(head := file.read(1 << 16), recognizer)):
             first = quoted(head.strip().partition("\n")[0].strip())
-            raise InputError.of("unknown-format", f"{path} needs a header with {EXPECTED}. Its first line is {first}.")
+            raise InputError.of("unknown-format", f"{path} needs a header with {expected}. Its first line is {first}.")
         file.seek(0)
+        delimiter, skipped, header = found
         try:
-            return _read_body(file, path, *found, reading)
+            records = _records(file, path, delimiter, skipped)
+            headings = next(records)
+            header = recognizer(headings) or header
+            _check_headings(header, headings, f"{path} line {skipped + 1}")
+            yield header, headings, records, delimiter
         except csv.Error as failure:
             raise InputError.of("malformed-file", f"{path}: not valid CSV: {failure}.") from None
+
+
+def _check_headings(header: Header, headings: list[str], where: str) -> None:
+    if max(header.places.values()) >= len(headings):
+        raise InputError.of("malformed-file", f"{where}: the header has an unclosed quote.")
+    for heading in (headings[place] for place in header.places.values()):
+        if headings.count(heading) > 1:
+            raise InputError.of("malformed-file", f"{where}: two columns are called {quoted(heading)}. Keep one.")
+
+
+def read(path: Path, reading: Reading) -> Table:
+    with opened(path, reading.encoding, recognize, EXPECTED) as content:
+        return _read_body(path, *content, reading)
 
 
 def _records(file: io.TextIOBase, path: Path, delimiter: str, skipped: int) -> Iterator[list[str]]:
@@ -63,9 +89,9 @@ def _records(file: io.TextIOBase, path: Path, delimiter: str, skipped: int) -> I
     reader = csv.reader(itertools.islice(file, skipped, None), delimiter=delimiter, skipinitialspace=True)
     headings = next(reader)
     yield headings
-    width = len(headings)
+    width, marked = len(headings), ["\ufeff" + headings[0], *headings[1:]]  # files joined end to end repeat these
     for cells in reader:
-        if not any(cells) or cells == headings or (len(cells) == 1 and not cells[0].strip()):
+        if not any(cells) or cells in (headings, marked) or (len(cells) == 1 and not cells[0].strip()):
             continue
         if len(cells) != width:
             if any(cell.strip() for cell in cells[width:]):
@@ -77,13 +103,8 @@ def _records(file: io.TextIOBase, path: Path, delimiter: str, skipped: int) -> I
 
 
 def _read_body(
-    file: io.TextIOBase, path: Path, delimiter: str, skipped: int, header: Header, reading: Reading
+    path: Path, header: Header, headings: list[str], records: Iterator[list[str]], delimiter: str, reading: Reading
 ) -> Table:
-    records = _records(file, path, delimiter, skipped)
-    headings = next(records)
-    header = recognize(headings) or header
-    if max(header.places.values()) >= len(headings):
-        raise InputError.of("malformed-file", f"{path} line {skipped + 1}: the header has an unclosed quote.")
     keys: dict[str, list[tuple[list[str], np.ndarray]]] = {field: [] for field in header.places if field in KEY_FIELDS}
     numbers: dict[str, list[Floats]] = {field: [] for field in header.places if field not in KEY_FIELDS}
     lines = []
@@ -97,8 +118,6 @@ def _read_body(
             else:
                 numbers[field].append(_numbers(columns[place], headings[place], path, lines[-1], delimiter))
     joined = {field: np.concatenate([np.empty(0), *parts]) for field, parts in numbers.items()}
-    if header.is_open_images and "score" in joined and reading.role != "predictions" and (joined["score"] == 1).all():
-        del joined["score"]  # Open Images gives every object a confidence of 1
     box = np.column_stack([joined.pop(field) for field in BOX_FIELDS])
     source = Source(
         str(path), "csv", reading.box or header.layout, lines=np.concatenate([np.empty(0, np.int32), *lines])
@@ -111,6 +130,8 @@ def _read_body(
     if not (keyed.keys() & {"image", "image_id"} and keyed.keys() & {"class", "category_id", "class_id"}):
         keyed = {field: _keyed(parts) for field, parts in keys.items()}
     table = assemble(keyed, joined, box, source, reading)
+    if header.is_open_images and reading.role != "predictions" and np.all(table.score == 1):
+        table = replace(table, score=None)  # Open Images gives every object a confidence of 1
     return replace(table, source=replace(source, lists_images=len(table) < len(box)))
 
 

@@ -52,8 +52,14 @@ def read_text(path: Path | str, encoding: str | None, most: int = limits.SETTING
 
 
 def read_lines(path: Path, encoding: str | None) -> list[str]:
-    """The lines that are not blank, stripped."""
-    return [line.strip() for line in read_text(path, encoding, limits.RECORD_BYTES).splitlines() if line.strip()]
+    """The entries of a list, without blank lines, comments or quotes. A lone `#` may be a class."""
+    lines = (line.strip() for line in read_text(path, encoding, limits.RECORD_BYTES).splitlines())
+    return [unquoted(line) for line in lines if line and not line.startswith("# ")]
+
+
+def unquoted(text: str) -> str:
+    """Without the quotes that spreadsheets, `csv.writer` and Windows' "Copy as path" put around a name."""
+    return text[1:-1] if len(text) > 2 and text[0] == text[-1] == '"' and '"' not in text[1:-1] else text
 
 
 def read_many(paths: Sequence[str], most: int = limits.RECORD_BYTES) -> list[bytes]:

@@ -1,19 +1,22 @@
 """Open Images' side files: the class hierarchy, and the labels verified for whole images."""
 
-import csv
+import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from harness.findings import InputError
-from harness.formats import files
+from harness.findings import InputError, quoted
+from harness.formats import csv_files
 from harness.formats.build import malformed
 from harness.formats.class_lists import read_json
-from harness.formats.columns import plain_heading
+from harness.formats.columns import Header, plain_heading
 from harness.options import Reading
 from harness.table import ImageLabels, Images, Table, clean_name, without_picture_suffix
+
+LABEL_COLUMNS = ("imageid", "labelname", "confidence")
+VERDICTS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
 
 
 def with_side_files(table: Table, reading: Reading) -> Table:
@@ -55,19 +58,34 @@ def _ancestors(root: Any, path: Path) -> dict[str, set[str]]:
     return ancestors
 
 
+def _label_header(headings: list[str]) -> Header | None:
+    plain = list(map(plain_heading, headings))
+    places = {name: plain.index(name) for name in LABEL_COLUMNS if name in plain}
+    return Header(places, "", is_open_images=True) if len(places) == len(LABEL_COLUMNS) else None
+
+
+def _read_image_labels(path: Path, encoding: str | None) -> list[tuple[str, str, bool]]:
+    rows = []
+    with csv_files.opened(path, encoding, _label_header, "ImageID, LabelName and Confidence") as (
+        header,
+        _,
+        records,
+        _,
+    ):
+        image, label, confidence = header.places.values()
+        for cells in records:
+            word = cells[confidence]
+            verdict = VERDICTS.get(word if word in VERDICTS else re.sub(r"[.,]0*$", "", word.strip().lower()))
+            if verdict is None or not (cells[image] and cells[label]):
+                found = ", ".join(quoted(cells[place]) for place in header.places.values())
+                problem = f"expected an ImageID, a LabelName and a Confidence of 0 or 1, not {found}"
+                raise malformed(f"{path} line {cells[-1]}", problem)
+            rows.append((cells[image].strip(), cells[label], verdict))
+    return rows
+
+
 def _with_image_labels(table: Table, path: Path, encoding: str | None) -> Table:
-    with files.reading(path), open(path, encoding=encoding or "utf-8-sig", newline="") as file:
-        reader = csv.reader(file)
-        try:
-            headings = [plain_heading(heading) for heading in next(reader, [])]
-            image, label, verdict = (headings.index(name) for name in ("imageid", "labelname", "confidence"))
-            rows = [(cells[image].strip(), cells[label], float(cells[verdict]) > 0) for cells in reader if any(cells)]
-        except UnicodeError:
-            raise
-        except (ValueError, IndexError, csv.Error):
-            raise malformed(
-                f"{path} line {reader.line_num}", "expected ImageID, LabelName and a Confidence of 0 or 1"
-            ) from None
+    rows = _read_image_labels(path, encoding)
     cleaned = {name: clean_name(name) for name in {name for _, name, _ in rows}}
     table, class_row = _with_classes(table, list(cleaned.values()))
     images = table.images

@@ -17,6 +17,7 @@ from harness.options import Reading
 from harness.table import Table
 
 FORMATS = "COCO JSON, VOC XML, VOC results, YOLO or other text rows, a data.yaml, CVAT XML and CSV"
+_FIRST_STEPS = {(".xlsx", ".xls", ".ods"): " Save it as CSV.", (".zip", ".gz", ".tgz", ".tar"): " Unpack it first."}
 
 
 def _reader(module: str, function: str = "read") -> Callable[..., Table]:
@@ -67,9 +68,8 @@ def _read_file(path: Path, reading: Reading) -> Table:
     if suffix in (".yaml", ".yml", ".data"):
         return _reader("yolo", "read_description")(path, reading)
     if not head and suffix != ".txt":
-        raise InputError.of(
-            "malformed-file", f"{path} is empty, as if its writer failed. No detections is written `[]`."
-        )
+        hint = " No detections is written `[]`." if suffix == ".json" and reading.role != "truth" else ""
+        raise InputError.of("malformed-file", f"{path} is empty, as if its writer failed.{hint}")
     if head.startswith(("{", "[")) or (suffix == ".json" and "\0" not in head):
         return _reader("coco")(path, reading)
     if head.startswith("<") or suffix == ".xml":
@@ -86,7 +86,8 @@ def _read_file(path: Path, reading: Reading) -> Table:
         return _reader("yolo", "read_image_list")(path, reading)
     elif suffix == ".txt":
         return _read_text(Folder.of_file(path, "txt"), reading)
-    raise InputError.of("unknown-format", f"{path} is in none of the formats that are read: {FORMATS}.")
+    fix = next((fix for suffixes, fix in _FIRST_STEPS.items() if suffix in suffixes), "")
+    raise InputError.of("unknown-format", f"{path} is in none of the formats that are read: {FORMATS}.{fix}")
 
 
 def _is_cvat(head: str) -> bool:

@@ -41,7 +41,13 @@ def read(
 ) -> Table:
     rows = read_rows(paths, reading.encoding)
     is_number = np.array([class_number(label) is not None for label in rows.labels], bool)
-    numbered = bool(np.mean(is_number[rows.label]) >= 0.5) if len(rows) else True
+    numbered = not len(rows) or (bool(np.mean(is_number[rows.label]) >= 0.5) and not _has_named_pixels(rows))
+    if not numbered and reading.role == "truth" and not reading.row and _ends_in_flags(rows):
+        problem = (
+            "every row has a 0 or 1 after its box. If that marks difficult objects, write `difficult` for 1 and "
+            "nothing for 0; --truth-row tracked disregards it"
+        )
+        raise malformed(rows.source(root, paths, "text").locate(0), problem)
     if not numbered:
         rows = _with_whole_names(rows, paths, reading)
     source = rows.source(root, paths, "yolo" if numbered else "text")
@@ -52,7 +58,8 @@ def read(
         )
         raise malformed(source.locate(row), problem)
     if len(rows) and rows.length.min() < 4:
-        raise malformed(source.locate(int(np.argmax(rows.length < 4))), "expected a class and at least four numbers")
+        problem = "expected a class and then at least four plain numbers, with no brackets or words after them"
+        raise malformed(source.locate(int(np.argmax(rows.length < 4))), problem)
 
     classes, class_of_label = classes_of_labels(rows.labels, numbered)
     layout = reading.box or ("cxcywh-normalized" if numbered else "xyxy")
@@ -68,6 +75,18 @@ def read(
     meanings, settled = _meanings(rows, source, numbered, reading, hints)
     first, *rivals = map(table, meanings)
     return replace(first, rivals=tuple(rivals), settled=settled)
+
+
+def _has_named_pixels(rows: Rows) -> bool:
+    """Digits may be names among letters, as on number plates, and be the most common ones."""
+    is_word = np.array([label[0].isalpha() for label in rows.labels], bool)
+    if not is_word.any() or rows.length.min() < 4:
+        return False
+    return bool(np.median(rows.columns(0, 4)[is_word[rows.label]]) > 2)
+
+
+def _ends_in_flags(rows: Rows) -> bool:
+    return bool(len(rows) and rows.length.min() >= 5 and np.isin(rows.last(), (0, 1)).all() and not rows.last().all())
 
 
 def _with_whole_names(rows: Rows, paths: Sequence[str], reading: Reading) -> Rows:

@@ -89,7 +89,7 @@ def _read_part(
         blank[index] = text.count(b"\n", starts[index], offset[firsts[index]])
     lines = line[:rows] - np.repeat(line[firsts] - blank - 1, counts[counts > 0])
     kept = (column.copy() for column in (label[:rows], length[:rows], numbers[:filled], difficult[:rows]))
-    return labels, (*kept, lines, counts)
+    return list(map(files.unquoted, labels)), (*kept, lines, counts)
 
 
 def _plain_utf8(data: bytes, path: str, encoding: str | None) -> bytes:

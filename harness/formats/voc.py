@@ -57,6 +57,8 @@ def read_devkit(annotations: Path, reading: Reading) -> Table:
     present = {without_picture_suffix(name[:-4]): name for name in folder.files("xml")}
     lines = [without_picture_suffix(line) for line in files.read_lines(lists[split], reading.encoding)]
     keys = list(dict.fromkeys(line if line in present else (line.split() or [""])[0] for line in lines))
+    if not keys:
+        raise InputError.of("no-objects", f"{lists[split]} lists no images. Is this the right split?")
     if missing := [key for key in keys if key not in present]:
         message = (
             f"{lists[split]} lists {counted(len(missing), 'image')} with no XML file in {annotations}: "
@@ -113,6 +115,9 @@ def _collect(root: etree._Element, path: str, texts: _Texts) -> None:
             if tag == "name":
                 name = child.text
             elif tag == "bndbox":
+                if corners[0] is not None:
+                    problem = "an <object> with more than one <bndbox>. Give each box its own <object>"
+                    raise malformed(f"{path} line {child.sourceline}", problem)
                 for corner in child:
                     if (place := CORNERS.get(corner.tag)) is not None:  # type: ignore[arg-type]
                         corners[place] = corner.text
@@ -124,6 +129,8 @@ def _collect(root: etree._Element, path: str, texts: _Texts) -> None:
         texts.corners += corners
         texts.difficult.append(difficult)
         texts.scores.append(score)
+    if texts.starts[-1] == len(texts.names) and (stray := root.find(".//bndbox")) is not None:
+        raise malformed(f"{path} line {stray.sourceline}", "a <bndbox> that is not in <annotation><object>")
 
 
 def _numbers(texts: list[str | None], source: Source, per_object: int, expected: str) -> Floats:

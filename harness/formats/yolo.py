@@ -21,6 +21,7 @@ from harness.table import Classes, Images, Table, without_picture_suffix
 from harness.threads import both
 
 CLASS_LISTS = ("classes.txt", "obj.names", "_darknet.labels", "classes.names", "predefined_classes.txt")
+_ROW = re.compile(r"(?:[ \t,;]+[-+]?[.\d][-+.\deE]*){4}(?![^\s,;])")
 NOT_LABELS = re.compile(
     r"(classes|predefined_classes|labels|labelmap|train|val|valid|test|readme.*|license)\.txt", re.I
 )
@@ -28,7 +29,16 @@ Entry = tuple[str, str | None, str | None]  # an image's name, its label file an
 
 
 def label_files(folder: Folder) -> list[str]:
-    return [name for name in folder.files("txt") if not NOT_LABELS.fullmatch(name, name.rfind("/") + 1)]
+    """A picture may be called `test.jpg`, so a name alone does not rule a file out."""
+    return [
+        name
+        for name in folder.files("txt")
+        if not NOT_LABELS.fullmatch(name, name.rfind("/") + 1) or _starts_with_row(folder.root / name)
+    ]
+
+
+def _starts_with_row(path: Path) -> bool:
+    return bool(_ROW.search(files.head_of(path).replace("\0", "").partition("\n")[0][:500]))
 
 
 def description_in(folder: Path) -> Path | None:
@@ -106,9 +116,16 @@ def _nearby_classes(folders: Sequence[Path], reading: Reading) -> tuple[Classes 
         if path := description_in(folder):
             description, classes = _load_description(path, reading)
             return classes, _hints(description)
-        if path := next((folder / name for name in CLASS_LISTS if (folder / name).is_file()), None):
+        if path := _class_list_in(folder):
             return read_class_list(path, reading.encoding), RowHints()
     return None, RowHints()
+
+
+def _class_list_in(folder: Path) -> Path | None:
+    with files.reading(folder):
+        present = {name.lower(): name for name in os.listdir(folder) if name.lower() in CLASS_LISTS}
+    paths = (folder / present[name] for name in CLASS_LISTS if name in present)
+    return next((path for path in paths if path.is_file()), None)
 
 
 def _load_description(path: Path, reading: Reading) -> tuple[dict[Any, Any], Classes | None]:
@@ -116,11 +133,13 @@ def _load_description(path: Path, reading: Reading) -> tuple[dict[Any, Any], Cla
         description = read_yaml(path, reading.encoding)
         if not isinstance(description, dict):
             raise InputError.of("malformed-file", f"{path} is no data.yaml: expected keys such as `val` and `names`.")
-        return description, classes_in(description, path)
-    pairs = (line.partition("=") for line in files.read_lines(path, reading.encoding))
-    description = {key.strip(): value.strip() for key, _, value in pairs}
-    names = _find(description.get("names", ""), [path.parent])
-    return description, read_class_list(names, reading.encoding) if names and names.is_file() else None
+    else:
+        pairs = (line.partition("=") for line in files.read_lines(path, reading.encoding))
+        description = {key.strip(): files.unquoted(value.strip()) for key, _, value in pairs}
+    names = description.get("names")
+    if isinstance(names, str) and _entries(names) and (found := _find(names, [path.parent])) and found.is_file():
+        return description, read_class_list(found, reading.encoding)
+    return description, classes_in(description, path)
 
 
 def _hints(description: dict[Any, Any]) -> RowHints:
@@ -226,6 +245,12 @@ def _read_entries(
     images = Images.unsized([name for name, _, _ in entries])
     pictures = [picture or "" for _, _, picture in entries] if has_pictures else None
     labelled = [row for row, (_, label, _) in enumerate(entries) if label]
+    if entries and not labelled and reading.role == "truth":
+        message = (
+            f"{root} has no objects: there is no label file for {listed(images.names)}. Labels lie beside the "
+            "pictures, or at the same path with `labels` for `images`. Is this the right split?"
+        )
+        raise InputError.of("no-objects", message)
     paths = [entries[row][1] or "" for row in labelled]
     sizes, table = both(
         lambda: picture_sizes(pictures) if pictures else images.sizes,

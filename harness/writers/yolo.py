@@ -10,7 +10,7 @@ from harness.atomic import Content
 from harness.delimited import number_texts
 from harness.findings import InputError, quoted
 from harness.formats.files import head_of, scan
-from harness.formats.yolo import NOT_LABELS, label_files
+from harness.formats.yolo import NOT_LABELS
 from harness.layouts import from_xywh, to_fractions
 from harness.options import Reading
 from harness.table import Table
@@ -18,7 +18,8 @@ from harness.writers.common import by_image, file_names, require_class_names, re
 
 
 def label_files_in(root: Path) -> list[str]:
-    names = [f"labels/{name}" for name in label_files(scan(root / "labels"))] if (root / "labels").is_dir() else []
+    texts = scan(root / "labels").files("txt") if (root / "labels").is_dir() else []
+    names = [f"labels/{name}" for name in texts if not NOT_LABELS.fullmatch(name.rpartition("/")[2])]
     return [name for name in names if re.match(r"\Z|\d[\d.]*([ \t]+-?[\d.][\d.eE+-]*){4}", head_of(root / name))]
 
 
