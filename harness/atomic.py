@@ -47,8 +47,9 @@ def write_files(folder: Path, contents: Mapping[str, Content], tidy: bool = True
                 with suppress(OSError):
                     partial.unlink()
             raise
-    for parent in {path.parent for path in staged if tidy}:
-        _remove_abandoned(parent)
+    if tidy:
+        for parent in {path.parent for path in staged}:
+            _remove_abandoned(parent)
 
 
 def _remove_abandoned(folder: Path) -> None:

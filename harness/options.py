@@ -27,6 +27,11 @@ def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
+def rule_name(rule: str) -> str:
+    """As people see it: its flag without the dashes in front."""
+    return rule.replace("_", "-")
+
+
 def _switch(name: str, help: str) -> Option:
     return Option(name, None, values.switch, help)
 
@@ -179,6 +184,10 @@ class Outputs:
     tex: bool = False
     figures: str | None = None
 
+    @property
+    def has_charts(self) -> bool:
+        return self.html or bool(self.figures)
+
 
 Record = TypeVar("Record", Analysis, Outputs)
 
@@ -197,9 +206,8 @@ def truth_reading(settings: Settings) -> Reading:
 
 
 def prediction_reading(settings: Settings) -> Reading:
-    return Reading(
-        role="predictions", split=settings.get("split"), **pick(settings, (*FILE_OPTIONS, *PREDICTION_OPTIONS))
-    )
+    given = pick(settings, (*FILE_OPTIONS, *PREDICTION_OPTIONS))
+    return Reading(role="predictions", split=settings.get("split"), **given)
 
 
 def own_reading(settings: Settings) -> Reading:
@@ -249,7 +257,7 @@ def protocol_label(protocol: Protocol) -> str:
     for rule, value in protocol.overrides().items():
         text = rule_text(rule, value)
         text = f"{len(value)} values" if isinstance(value, tuple) and len(text) > 40 else text
-        changes.append(flag(rule)[2:] + ("" if value is True else f" {text}"))
+        changes.append(rule_name(rule) if value is True else f"{rule_name(rule)} {text}")
     return f"{protocol.name} ({'; '.join(changes)})" if changes else protocol.name
 
 

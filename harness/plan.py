@@ -57,8 +57,8 @@ class Expectation:
     model: str
     metric: str
     figure: Figure
-    protocol: str | None = None
-    dataset: str | None = None
+    protocol: str
+    dataset: str
     source: str | None = None
 
 
@@ -94,7 +94,8 @@ def protocols_for(names: str | Iterable[str] | None, settings: Settings) -> tupl
             settings[option] = read_lines(settings[option], settings.get("encoding"))
         if option in settings:  # their order changes no figure, so it must not change the signature
             settings[option] = tuple(sorted(set(settings[option])))
-    listed = [names] if isinstance(names, str) or not isinstance(names, Iterable | None) else list(names or ["coco"])
+    is_single = isinstance(names, str) or not isinstance(names, Iterable | None)
+    listed = [names] if is_single else list(names or ["coco"])
     return tuple(dict.fromkeys(overridden(protocol_named(name), settings) for name in listed))
 
 
@@ -104,19 +105,22 @@ def checked_info(given: Any, where: str) -> Info:
         raise InputError.of("bad-option", f"{where}must be a table of numbers or text, not {quoted(given)}.")
     info: Info = {}
     for name, value in given.items():
-        is_number = isinstance(value, Real) and not isinstance(value, bool)
         if OWN_COLUMNS.fullmatch(str(name)):
-            raise InputError.of(
-                "bad-option", f"{where}cannot have {quoted(name)}: the leaderboard has such a column itself."
-            )
-        if isinstance(value, list | dict) or (
-            is_number and not abs(value if isinstance(value, int) else float(value)) < 1e300
-        ):
+            message = f"{where}cannot have {quoted(name)}: the leaderboard has such a column itself."
+            raise InputError.of("bad-option", message)
+        cell = _as_cell(value)
+        is_finite = isinstance(cell, str) or abs(cell) < 1e300
+        if isinstance(value, list | dict) or not is_finite:
             raise InputError.of("bad-option", f"{where}{name} must be a finite number or text, not {quoted(value)}.")
-        info[str(name)] = (
-            int(value) if is_number and isinstance(value, Integral) else float(value) if is_number else str(value)
-        )
+        info[str(name)] = cell
     return info
+
+
+def _as_cell(value: Any) -> str | float:
+    """NumPy's numbers become Python's, and anything that is no number becomes text."""
+    if isinstance(value, bool) or not isinstance(value, Real):
+        return str(value)
+    return int(value) if isinstance(value, Integral) else float(value)
 
 
 def dataset_for(

@@ -90,6 +90,11 @@ class Protocol:
         """The index of the threshold at which counts and errors are read: 0.5, or else the first."""
         return self.threshold_index(0.5) or 0
 
+    @property
+    def measure(self) -> str:
+        """What its thresholds are thresholds of."""
+        return "OKS" if self.overlap == "keypoints" else "IoU"
+
     def single_thresholds(self) -> dict[str, int]:
         """The thresholds with a metric of their own: the suffix of its name, and the threshold's index."""
         indices = {self.threshold_index(threshold) for threshold in (0.5, 0.75, *self.named_iou)}

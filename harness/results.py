@@ -1,7 +1,7 @@
 """What a run found, as plain data that can be stored, sent to another machine and rendered. None is undefined."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -51,10 +51,13 @@ class Score:
     tables: dict[str, Columns] = field(default_factory=dict)  # error types, confusion and the like, on request
     files: dict[str, str] = field(default_factory=dict)  # written while scoring, with their digests
 
+    def noting(self, *findings: Finding) -> "Score":
+        return replace(self, findings=(*self.findings, *findings))
+
     def by_class(self, column: str) -> Metrics:
-        return (
-            dict(zip(self.per_class["class"], self.per_class[column], strict=True)) if column in self.per_class else {}
-        )
+        if column not in self.per_class:
+            return {}
+        return dict(zip(self.per_class["class"], self.per_class[column], strict=True))
 
 
 @frozen
@@ -173,7 +176,7 @@ class Run:
     def exit_code(self) -> int:
         if has_error(self.findings) or any(has_error(entry.score.findings) for _, entry in self.entries()):
             return 2
-        return int(not all(check.passed for check in self.checks))
+        return 0 if all(check.passed for check in self.checks) else 1
 
 
 def defined(value: float) -> float | None:

@@ -6,7 +6,7 @@ Boxes are float64 `x, y, width, height` in continuous pixels from 0, or in fract
 
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import field, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -194,7 +194,7 @@ class Table:
     normalized: bool = False
     records: Array | None = None  # each row's place in the source, once rows have been dropped or moved
     findings: tuple[Finding, ...] = ()
-    rivals: tuple["Table", ...] = field(default=())  # other ways to read the same text rows
+    rivals: tuple["Table", ...] = ()  # other ways to read the same text rows
     settled: bool = True  # whether value ranges alone prefer this reading to its rivals
 
     def __post_init__(self) -> None:

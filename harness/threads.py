@@ -113,8 +113,9 @@ def parallel_map(function: Callable[[Item], Value], items: Sequence[Item]) -> li
 
 
 def both(first: Callable[[], Item], second: Callable[[], Value]) -> tuple[Item, Value]:
-    one, other = parallel_map(lambda step: step(), [first, second])
-    return one, other  # type: ignore[return-value]
+    steps: list[Callable[[], Any]] = [first, second]
+    one, other = parallel_map(lambda step: step(), steps)
+    return one, other
 
 
 def in_background(steps: Sequence["Once[Any]"]) -> None:

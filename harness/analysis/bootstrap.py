@@ -22,9 +22,8 @@ def image_weights(outcomes: Outcomes, seed: int, resample: int) -> Ints:
     objects = outcomes.objects
     drawn = np.arange(len(objects.table.images)) if objects.kept_images is None else np.flatnonzero(objects.kept_images)
     weights = np.ones(len(outcomes.detections.table.images), np.int32)
-    weights[drawn] = np.bincount(
-        np.random.default_rng([seed, resample]).integers(len(drawn), size=len(drawn)), minlength=len(drawn)
-    )
+    draws = np.random.default_rng([seed, resample]).integers(len(drawn), size=len(drawn))
+    weights[drawn] = np.bincount(draws, minlength=len(drawn))
     return weights
 
 
@@ -33,9 +32,8 @@ class WeightedScorer:
         objects, detections = outcomes.objects, outcomes.detections
         self._outcomes, self._tally = outcomes, Tally.of(outcomes)
         self._image = detections.table.image.take(detections.ranking.rows)
-        self._object_image, self._object_label = (
-            column[objects.counted].astype(np.intp) for column in (objects.table.image, objects.table.label)
-        )
+        self._object_image = objects.table.image[objects.counted].astype(np.intp)
+        self._object_label = objects.table.label[objects.counted].astype(np.intp)
 
     def __call__(self, weights: Ints) -> Floats:
         """AP by threshold and class, as if each image were there as often as its weight says."""
@@ -58,9 +56,9 @@ def resample(outcomes: Outcomes, count: int, seed: int, by_class: Sequence[str])
         return means, [plain_list(area[thresholds[name]].mean(axis=0).round(6)) for name in by_class]
 
     means, classes = zip(*parallel_map(one, range(count)), strict=True)
-    return dict(zip(thresholds, map(list, zip(*means, strict=True)), strict=True)), dict(
-        zip(by_class, map(list, zip(*classes, strict=True)), strict=True)
-    )
+    samples = {name: [row[at] for row in means] for at, name in enumerate(thresholds)}
+    class_samples = {name: [row[at] for row in classes] for at, name in enumerate(by_class)}
+    return samples, class_samples
 
 
 def _mean_and_error(samples: Array) -> tuple[float, float]:

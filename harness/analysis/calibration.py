@@ -31,8 +31,6 @@ def reliability(outcomes: Outcomes) -> Columns:
 def expected_error(bins: Columns) -> float | None:
     """The gap between score and precision, averaged over the detections."""
     rows = [row for row in zip(bins["detections"], bins["score"], bins["precision"], strict=True) if row[0]]
-    return (
-        sum(count * abs(score - precision) for count, score, precision in rows) / sum(bins["detections"])
-        if rows
-        else None
-    )
+    if not rows:
+        return None
+    return sum(count * abs(score - precision) for count, score, precision in rows) / sum(bins["detections"])

@@ -27,14 +27,10 @@ class Sweep:
     @cached_property
     def steps(self) -> tuple[Floats, Array, Array]:
         """The confidences, and the hits and false positives at each."""
-        status, rows, score = (
-            self.outcomes.status,
-            self.outcomes.detections.ranking.rows,
-            self.outcomes.detections.score,
-        )
-        falling = -np.sort(
-            -taken(score, rows[np.flatnonzero(status == HIT)]), kind="stable"
-        )  # merges the classes' runs
+        status, detections = self.outcomes.status, self.outcomes.detections
+        rows, score = detections.ranking.rows, detections.score
+        hit_scores = taken(score, rows[np.flatnonzero(status == HIT)])
+        falling = -np.sort(-hit_scores, kind="stable")  # merges the classes' runs
         ends = np.flatnonzero(np.diff(falling, append=-np.inf))
         confidence, false = falling[ends], np.zeros(len(ends) + 1, np.longlong)
         count_by_step(rows, status, FALSE, score, confidence, false)

@@ -16,11 +16,8 @@ def class_curves(outcomes: Outcomes) -> Columns:
 
     Scores outside 0 to 1 have no F1 curve.
     """
-    objects, starts, all_scores = (
-        outcomes.object_counts()[0],
-        outcomes.detections.ranking.starts,
-        outcomes.ranked_scores,
-    )
+    objects, starts = outcomes.object_counts()[0], outcomes.detections.ranking.starts
+    all_scores = outcomes.ranked_scores
     present = np.flatnonzero(objects)
     if outcomes.detections.table.score is None or not len(present):
         return {"class": [], "precision": [], "F1": []}

@@ -41,15 +41,11 @@ def rows_where(outcomes: Outcomes, is_kept: Bools) -> Bools:
 
 def classify_errors(outcomes: Outcomes) -> Errors:
     objects, table, protocol = outcomes.objects, outcomes.detections.table, outcomes.protocol
-    places = np.flatnonzero(outcomes.status == FALSE)
+    is_false = outcomes.status == FALSE
+    places = np.flatnonzero(is_false)
     rows, passing = outcomes.detections.ranking.rows[places], passing_ious(protocol)[protocol.focus]
-    pairs = overlap(
-        objects,
-        table,
-        min(BACKGROUND_IOU, passing),
-        rows_where(outcomes, outcomes.status == FALSE),
-        objects.index_across_classes,
-    )
+    floor = min(BACKGROUND_IOU, passing)
+    pairs = overlap(objects, table, floor, rows_where(outcomes, is_false), objects.index_across_classes)
     counted, same = objects.counted[pairs.object], objects.table.label[pairs.object] == table.label[pairs.detection]
     (own_iou, own), (other_iou, other) = parallel_map(
         lambda keep: [column[rows] for column in pairs.where(keep).best()], [counted & same, counted & ~same]

@@ -13,7 +13,7 @@ from harness.frozen import frozen
 from harness.layouts import reread
 from harness.options import overridden
 from harness.protocols import Protocol
-from harness.results import Figure, Metrics, defined
+from harness.results import Figure, Metrics
 from harness.table import Table
 from harness.threads import parallel_map
 
@@ -65,12 +65,11 @@ class Explanation:
 
 def applies(protocol: Protocol, truth: Table, predictions: Table) -> bool:
     classes, labels, points = truth.classes, truth.image_labels, predictions.keypoints
+    skeleton = 3 * len(protocol.sigmas or ())
     has = {
         "box": True,
         "mask": truth.masks and predictions.masks,
-        "keypoints": truth.keypoints
-        and points
-        and (points.ends - points.starts == 3 * len(protocol.sigmas or ())).all(),
+        "keypoints": truth.keypoints and points and (points.ends - points.starts == skeleton).all(),
     }
     fits = {
         None: True,
@@ -78,6 +77,10 @@ def applies(protocol: Protocol, truth: Table, predictions: Table) -> bool:
         "openimages": (labels or classes.ancestors or truth.source.format == "csv") and not classes.frequencies,
     }
     return bool(has[protocol.overlap] and fits[protocol.verified])
+
+
+def _with_voc_pixels(table: Table, pixels: str | None) -> Table:
+    return reread(table, table.source.box, pixels) if pixels and table.source.voc_pixels else table
 
 
 class _Scorer:
@@ -116,15 +119,10 @@ class _Scorer:
 
     def _score_group(self, matched: Variant, variants: list[Variant]) -> dict[Variant, Metrics]:
         pixels, protocol = dict(matched.changes).get("voc_pixels"), self._protocol(matched)
-        truth, predictions = (
-            reread(t, t.source.box, pixels) if pixels and t.source.voc_pixels else t for t in self.tables
-        )
+        truth, predictions = (_with_voc_pixels(table, pixels) for table in self.tables)
         predicted = images_with_predictions(predictions, truth) if protocol.skip_unpredicted_images else None
         outcomes = match(prepare_objects(truth, protocol, predicted), predictions)
-        summaries = {variant: summarize(outcomes, self._protocol(variant)).metrics for variant in variants}
-        return {
-            variant: {name: defined(value) for name, value in metrics.items()} for variant, metrics in summaries.items()
-        }
+        return {variant: summarize(outcomes, self._protocol(variant)).defined_metrics() for variant in variants}
 
 
 def explain(
@@ -144,10 +142,8 @@ def explain(
         known = ", ".join(dict.fromkeys(name for base in standard for name in scores[base]))
         raise InputError.of("bad-option", f"--metric must be one of {known}, not {metric!r}.")
     singles = [variant for variant in singles if _differ(scores[variant], scores[Variant(variant.protocol)])]
-    effects = {
-        base.protocol: [(v.changes[0], scores[v]) for v in singles if v.protocol == base.protocol]
-        for base in standard[:1]
-    }
+    priced = protocols[0].name
+    effects = {priced: [(variant.changes[0], scores[variant]) for variant in singles if variant.protocol == priced]}
     unpredicted = int((~images_with_predictions(predictions, truth)).sum())
     explanation = Explanation({base.protocol: scores[base] for base in standard}, effects, unpredicted)
     return _searched(explanation, scorer, singles, figure, metric) if figure else explanation
@@ -171,13 +167,11 @@ def _searched(
     scores, guesses = scorer.scores, {}
     for first, second in itertools.combinations(singles, 2):
         if first.protocol == second.protocol and first.changes[0][0] != second.changes[0][0]:
-            base, one, other = (
-                _values(scores[variant], metric) for variant in (Variant(first.protocol), first, second)
-            )
+            base = _values(scores[Variant(first.protocol)], metric)
+            one, other = _values(scores[first], metric), _values(scores[second], metric)
             sums = [one[name] + other[name] - base[name] for name in base.keys() & one.keys() & other.keys()]
-            guesses[Variant(first.protocol, first.changes + second.changes)] = min(
-                (abs(total - figure.value) for total in sums), default=1.0
-            )
+            pair = Variant(first.protocol, first.changes + second.changes)
+            guesses[pair] = min((abs(total - figure.value) for total in sums), default=1.0)
 
     def leads(variants: Sequence[Variant]) -> list[Lead]:
         return [

@@ -64,10 +64,9 @@ class Mistakes:
     def _ious(self) -> Array:
         """With the object that each ranked detection matched or was aimed at; else its best with any."""
         outcomes = self.outcomes
-        table, ranked = outcomes.detections.table, outcomes.detections.ranking.rows
-        pairs = overlap(
-            outcomes.objects, table, ANY_OVERLAP, outcomes.detections.is_ranked(), outcomes.objects.index_across_classes
-        )
+        objects, detections = outcomes.objects, outcomes.detections
+        table, ranked = detections.table, detections.ranking.rows
+        pairs = overlap(objects, table, ANY_OVERLAP, detections.is_ranked(), objects.index_across_classes)
         meant = np.full(len(table), -1)
         meant[ranked] = outcomes.matched_objects()
         meant[ranked[self.errors.places]] = self.errors.target
@@ -101,9 +100,8 @@ class Mistakes:
         for outcome, (table, rows) in self._at_confidence().items():
             for row in rows[np.isin(table.image[rows], worst)].tolist():
                 score = None if table.score is None else float(table.score[row])
-                boxes[table.image[row]].append(
-                    [outcome, found.classes.names[table.label[row]], score, *table.box[row].tolist()]
-                )
+                name = found.classes.names[table.label[row]]
+                boxes[table.image[row]].append([outcome, name, score, *table.box[row].tolist()])
         sizes = np.ones((len(worst), 2)) if found.normalized else np.nan_to_num(found.images.sizes[worst])
         return {
             "image": [found.images.names[row] for row in worst],

@@ -24,9 +24,8 @@ _STANDARD_OUTPUT = threading.Lock()  # pycocotools prints, and the redirection i
 
 
 def applies(protocol: Protocol) -> bool:
-    return (
-        protocol.name.startswith("coco") and protocol.overrides().keys() <= TRANSLATABLE and protocol.crowd != "group"
-    )
+    is_translatable = protocol.overrides().keys() <= TRANSLATABLE and protocol.crowd != "group"
+    return protocol.name.startswith("coco") and is_translatable
 
 
 def largest_difference(outcomes: Outcomes, ours: Summary) -> float:
@@ -42,13 +41,12 @@ def largest_difference(outcomes: Outcomes, ours: Summary) -> float:
     theirs |= {f"AR{cap}": recall[..., 0, index] for index, cap in enumerate(caps) if names_caps}
     for band, (name, _, _) in enumerate(protocol.size_bands, 1):
         theirs |= {f"AP{name}": precision[..., band : band + 1, -1], f"AR{name}": recall[..., band : band + 1, -1]}
-    expected = np.array(
-        [*(defined_mean(theirs[name]) for name in ours.metrics), *precision[..., 0, -1].mean(axis=(0, 1))]
-    )
+    class_aps = precision[..., 0, -1].mean(axis=(0, 1))
+    expected = np.array([*(defined_mean(theirs[name]) for name in ours.metrics), *class_aps])
     found = np.array([*ours.metrics.values(), *ours.per_class["AP"]])
-    return float(
-        np.where(np.isnan(expected) & np.isnan(found), 0, np.nan_to_num(np.abs(expected - found), nan=np.inf)).max()
-    )
+    differences = np.nan_to_num(np.abs(expected - found), nan=np.inf)
+    differences[np.isnan(expected) & np.isnan(found)] = 0
+    return float(differences.max())
 
 
 def _accumulated(outcomes: Outcomes, caps: list[int]) -> tuple[Floats, Floats]:

@@ -29,6 +29,13 @@ class _Side:
     columns: dict[str, Array]
 
 
+@frozen
+class _Batch:
+    ids: list[Id]
+    predictions: _Side
+    targets: _Side
+
+
 class Accumulator:
     """Collects predictions and targets. It can be pickled and merged, and an image seen again counts once.
 
@@ -50,11 +57,11 @@ class Accumulator:
         self.reset()
 
     def reset(self) -> None:
-        self._batches: list[tuple[list[Id], _Side, _Side]] = []
+        self._batches: list[_Batch] = []
 
     def __len__(self) -> int:
         """The number of distinct images."""
-        return len({key for ids, _, _ in self._batches for key in ids})
+        return len({key for batch in self._batches for key in batch.ids})
 
     def update(self, predictions: Sequence[Record], targets: Sequence[Record]) -> None:
         """A record for each image on each side. The values are copied.
@@ -68,29 +75,29 @@ class Accumulator:
             return
         try:
             ids = [as_id(np.asarray(target["image_id"]).item()) for target in targets]
-            batch = ids, _side(predictions, {"scores": ("scores", None)}), _side(targets, TARGET_FACTS)
+            found, true = _side(predictions, {"scores": ("scores", None)}), _side(targets, TARGET_FACTS)
         except KeyError as key:
             raise malformed("update", f"a record lacks {key}") from None
         except (TypeError, ValueError, RuntimeError) as failure:
             raise malformed("update", f"{failure}. Tensors must be detached and on the CPU") from None
         if None in ids:
             raise malformed("update", "an image_id is neither a whole number nor text")
-        self._batches.append(batch)  # type: ignore[arg-type]
+        self._batches.append(_Batch([key for key in ids if key is not None], found, true))
 
     def merge(self, *others: "Accumulator") -> "Accumulator":
         """Add what other ranks collected, and return this accumulator."""
         if any((other._box, other._names) != (self._box, self._names) for other in others):
-            raise InputError.of(
-                "bad-option", "Accumulators can be merged only if they have the same `box` and `classes`."
-            )
+            message = "Accumulators can be merged only if they have the same `box` and `classes`."
+            raise InputError.of("bad-option", message)
         self._batches += [batch for other in others for batch in other._batches]
         return self
 
     def compute(self) -> Result:
         if not self._batches:
             raise InputError.of("no-objects", "The accumulator is empty: call update() first.")
-        ids = [key for batch in self._batches for key in batch[0]]
-        found, true = (_joined([batch[side] for batch in self._batches]) for side in (1, 2))  # type: ignore[misc]
+        ids = [key for batch in self._batches for key in batch.ids]
+        found = _joined([batch.predictions for batch in self._batches])
+        true = _joined([batch.targets for batch in self._batches])
         first_of: dict[Id, int] = {}
         first = np.array([first_of.setdefault(key, index) for index, key in enumerate(ids)])
         _check_repeats(ids, first, true)
@@ -98,19 +105,16 @@ class Accumulator:
         seen = np.union1d(*(np.unique(side.columns["classes"]) for side in (found, true))).tolist()
         if self._names is not None and (strays := [label for label in seen if label not in self._names]):
             raise InputError.of("unknown-classes", f"The label {strays[0]} is not among the accumulator's `classes`.")
+        id_column = np.array(ids, np.int64 if all(type(key) is int for key in ids) else object)
 
         def table(side: _Side) -> Table:
             rows = np.repeat(is_new, side.counts) if len(first_of) < len(ids) else slice(None)
-            columns = {name: column[rows] for name, column in side.columns.items()}
-            images = np.repeat(
-                np.array(ids, np.int64 if all(type(key) is int for key in ids) else object), side.counts
-            )[rows]
             made = from_arrays(
-                images=images,
+                images=np.repeat(id_column, side.counts)[rows],
                 box=self._box,
                 all_images=list(first_of),
                 all_classes=list(self._names or seen),
-                **columns,
+                **{name: column[rows] for name, column in side.columns.items()},
             )
             if self._names is None:
                 return made
@@ -157,16 +161,12 @@ def _joined(sides: list[_Side]) -> _Side:
 
 def _check_repeats(ids: list[Id], first: Array, targets: _Side) -> None:
     """A sampler repeats an image as it was. Other targets under the same id mean that the ids are not unique."""
-    ends = np.cumsum(targets.counts)
+    ends, compared = np.cumsum(targets.counts), (targets.columns["boxes"], targets.columns["classes"])
     for index in np.flatnonzero(first != np.arange(len(ids))):
         one, other = (slice(ends[at] - targets.counts[at], ends[at]) for at in (index, first[index]))
-        if not all(
-            np.array_equal(targets.columns[name][one], targets.columns[name][other]) for name in ("boxes", "classes")
-        ):
-            raise InputError.of(
-                "repeated-image-ids",
-                (
-                    f"The image_id {quoted(ids[index])} came twice with different targets. "
-                    "Ids must be unique across batches and ranks."
-                ),
+        if not all(np.array_equal(column[one], column[other]) for column in compared):
+            message = (
+                f"The image_id {quoted(ids[index])} came twice with different targets. "
+                "Ids must be unique across batches and ranks."
             )
+            raise InputError.of("repeated-image-ids", message)

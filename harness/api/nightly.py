@@ -31,9 +31,8 @@ def run(
     from harness.config import read_config
     from harness.pipeline.job import Night, run_job
 
-    parse_options(
-        {"label": label or None, "accept": accept, "cache": cache, "scheduler": scheduler}, _ARGUMENTS, "run: "
-    )
+    given = {"label": label or None, "accept": accept, "cache": cache, "scheduler": scheduler}
+    parse_options(given, _ARGUMENTS, "run: ")
     plan = read_config(Path(config))
     return Leaderboard(run_job(plan, Night(label, accept, cache), scheduler), plan)
 

@@ -20,17 +20,17 @@ from harness.results import Board, Check, Columns, Run
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+PROMPT_WIDTH = 120
+
 
 def frame_of(columns: Columns, index: str | None = None) -> "DataFrame":
     """A column that is undefined throughout is still one of numbers."""
     import pandas as pd
 
-    frame = pd.DataFrame(
-        {
-            name: values if any(value is not None for value in values) else np.full(len(values), np.nan)
-            for name, values in columns.items()
-        }
-    )
+    def column(values: list[Any]) -> Any:
+        return values if any(value is not None for value in values) else np.full(len(values), np.nan)
+
+    frame = pd.DataFrame({name: column(values) for name, values in columns.items()})
     return frame.set_index(index) if index else frame
 
 
@@ -51,10 +51,9 @@ class _Shown:
         return self._run.checks
 
     def __repr__(self) -> str:
-        findings = [
-            terminal.wrapped(grids.finding_line(*pair), 120, "  ") for pair in grids.located_findings(self._run)
-        ]
-        return "\n\n".join(filter(None, [terminal.run_text(self._run, 120), "\n".join(findings)]))
+        lines = [grids.finding_line(*pair) for pair in grids.located_findings(self._run)]
+        findings = "\n".join(terminal.wrapped(line, PROMPT_WIDTH, "  ") for line in lines)
+        return terminal.paragraphs(terminal.run_text(self._run, PROMPT_WIDTH), findings)
 
     def _repr_html_(self) -> str:
         from harness.report.notebook import notebook_html
@@ -81,11 +80,7 @@ class Result(_Shown):
     @cached_property
     def operating_points(self) -> "DataFrame":
         """The confidences that reach `at_precision` and `at_recall`."""
-        return frame_of(
-            records.stacked(
-                ({}, {name: [value] for name, value in point.items()}) for point in self._score.operating_points
-            )
-        )
+        return frame_of(records.stacked(({}, records.one_row(point)) for point in self._score.operating_points))
 
     @cached_property
     def localisation(self) -> "DataFrame":
@@ -140,9 +135,8 @@ class Result(_Shown):
         from harness.analysis.curves import RECALLS
 
         table = self._insight.table("curves")
-        return pd.DataFrame(
-            dict(zip(table["class"][1:], table["precision"][1:], strict=True)), pd.Index(RECALLS, name="recall")
-        )
+        by_class = dict(zip(table["class"][1:], table["precision"][1:], strict=True))  # the first row is their mean
+        return pd.DataFrame(by_class, pd.Index(RECALLS, name="recall"))
 
 
 class Leaderboard(_Shown):
@@ -186,7 +180,7 @@ class Leaderboard(_Shown):
         Matches are not kept, so all but `tex` score the models again.
         """
         wanted, path = Outputs(**parse_options(outputs, OUTPUT_OPTIONS)), Path(folder).expanduser()
-        needs_matches = wanted.html or wanted.details or wanted.figures
+        needs_matches = wanted.details or wanted.has_charts
         write_reports(self._scored_again(wanted, path) if needs_matches else self._run, path, wanted)
 
     def _scored_again(self, outputs: Outputs, folder: Path | None) -> Run:

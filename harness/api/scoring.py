@@ -29,15 +29,9 @@ def evaluate(truth: Any, predictions: Any, protocol: str = "coco", **options: An
     plan, prepared, (rules,) = plan_for(dataset, settings), Prepared(dataset), dataset.protocols
     with thread_limit(plan.jobs):
         score, insight = score_table(prepared, aligned(prepared, dataset.models[0]), rules, plan.analysis)
-    board = Board(
-        dataset.name,
-        rules,
-        None,
-        (Entry(name, score),),
-        prepared.board(rules)[1],
-        plan.analysis.bootstrap,
-        plan.analysis.seed,
-    )
+    _, findings = prepared.board(rules)
+    entries = (Entry(name, score),)
+    board = Board(dataset.name, rules, None, entries, findings, plan.analysis.bootstrap, plan.analysis.seed)
     boards = tuple(ranked(board))
     return Result(Run(boards, tuple(verifications(boards))), insight)
 

@@ -189,9 +189,7 @@ def parser(words: Sequence[str]) -> Parser:
         command = commands.add_parser(name, help=purpose, description=description, epilog=EXIT_CODES, **style)
         if name in words[:1]:
             define(command)
-            paths = [action.metavar for action in command._actions if not action.option_strings]
-            command.usage = (
-                f"harness {name} {' '.join(map(str, paths))}{'...' * (name in ('eval', 'check', 'protocols'))} "
-                "[options]"
-            )
+            paths = [str(action.metavar) for action in command._actions if not action.option_strings]
+            more = "..." if name in ("eval", "check", "protocols") else ""
+            command.usage = f"harness {name} {' '.join(paths)}{more} [options]"
     return top

@@ -9,6 +9,7 @@ from typing import Any
 
 from harness import options, values
 from harness.cli import output
+from harness.escaping import printable
 from harness.findings import InputError, counted
 from harness.options import Option, flag, parse_options
 from harness.pipeline.job import Night, run_job
@@ -31,19 +32,17 @@ def _settings(arguments: Namespace) -> dict[str, Any]:
     return parse_options(options.pick(vars(arguments), ALL_OPTIONS), ALL_OPTIONS)
 
 
-def _dataset(arguments: Namespace, settings: dict[str, Any]) -> Dataset:
-    def split(word: str) -> tuple[str | None, str]:
-        """A path may have `=` in it, as `epoch=3.json` does."""
-        name, _, path = word.partition("=")
-        is_named = (
-            name
-            and path
-            and not os.path.lexists(word)
-            and (os.path.lexists(os.path.expanduser(path)) or os.sep not in name)
-        )
-        return (name, os.path.expanduser(path)) if is_named else (None, word)
+def _name_and_path(word: str) -> tuple[str | None, str]:
+    """A path may have `=` in it, as `epoch=3.json` does."""
+    name, _, path = word.partition("=")
+    if not name or not path or os.path.lexists(word):
+        return None, word
+    path = os.path.expanduser(path)
+    return (name, path) if os.path.lexists(path) or os.sep not in name else (None, word)
 
-    given = [split(word) for word in arguments.predictions]
+
+def _dataset(arguments: Namespace, settings: dict[str, Any]) -> Dataset:
+    given = [_name_and_path(word) for word in arguments.predictions]
     if not arguments.truth or not all(path for _, path in given):
         raise InputError.of("missing-path", "A path is empty. Is a shell variable unset?")
     names = model_names([path for _, path in given], [name for name, _ in given])
@@ -59,16 +58,10 @@ def _job(plan: Plan, night: Night | None, arguments: Namespace) -> int:
         reused = {(board.dataset, entry.name): entry.reused for board, entry in run.entries()}
         parts.append(f"Reused {sum(reused.values()):,} of {counted(len(reused), 'result')}.")
     if plan.folder and parts[0] and not any(found.code == "cannot-write" for found in run.findings):
-        parts.append(
-            terminal.wrapped(
-                f"Reports are in {os.path.relpath(plan.folder) if night else plan.folder}", terminal.UNLIMITED
-            )
-        )
-    output.show(
-        "\n\n".join(filter(None, parts)),
-        grids.located_findings(run),
-        records.results_json(run) if arguments.json else None,
-    )
+        folder = os.path.relpath(plan.folder) if night else plan.folder
+        parts.append(printable(f"Reports are in {folder}"))
+    document = records.results_json(run) if arguments.json else None
+    output.show(terminal.paragraphs(*parts), grids.located_findings(run), document)
     return run.exit_code
 
 
@@ -96,17 +89,15 @@ def check(arguments: Namespace) -> int:
     settings = _settings(arguments)
     with thread_limit(settings.get("jobs")):
         seen = inspect(_dataset(arguments, settings))
-    findings = [
-        *(("", found) for found in seen.findings),
-        *((model["name"], found) for model in seen.models for found in model["findings"]),
-    ]
+    findings = [("", found) for found in seen.findings]
+    findings += [(model["name"], found) for model in seen.models for found in model["findings"]]
     models = [model | {"findings": records.finding_records(model["findings"])} for model in seen.models]
     document = records.document(
         findings=records.finding_records(seen.findings), statistics=seen.statistics, models=models
     )
     text = statistics_text(seen.statistics, seen.models, output.width()) if seen.statistics else ""
     output.show(text if findings else f"{text}\n\nNo findings.", findings, document if arguments.json else None)
-    return 2 * seen.has_error
+    return 2 if seen.has_error else 0
 
 
 def explain(arguments: Namespace) -> int:
@@ -123,24 +114,21 @@ def explain(arguments: Namespace) -> int:
     document = records.document(findings=records.finding_records(findings), **explanation_record(explanation, command))
     text = explanation_text(explanation, arguments.metric, command, output.width())
     output.show(text, [("", found) for found in findings], document if arguments.json else None)
-    return int(not explanation.found)
+    return 0 if explanation.found else 1
 
 
 def convert(arguments: Namespace) -> int:
     from harness.pipeline.tables import convert
 
     settings, truth = _settings(arguments), arguments.truth and Path(arguments.truth)
-    if not truth and (
-        needless := [name for name in settings if name not in {option.name for option in options.LOADING_OPTIONS}]
-    ):
-        raise InputError.of(
-            "bad-option", f"{flag(needless[0])} is for joining predictions to a ground truth, so it needs --truth."
-        )
-    table, findings = convert(
-        Path(arguments.source), Path(arguments.destination), arguments.to, truth, settings, arguments.force
-    )
+    joining = [name for name in settings if name not in options.pick(settings, options.LOADING_OPTIONS)]
+    if joining and not truth:
+        message = f"{flag(joining[0])} is for joining predictions to a ground truth, so it needs --truth."
+        raise InputError.of("bad-option", message)
+    source, destination = Path(arguments.source), Path(arguments.destination)
+    table, findings = convert(source, destination, arguments.to, truth, settings, arguments.force)
     text = f"Wrote {counted(len(table), 'box')} on {counted(len(table.images), 'image')} to {arguments.destination}"
-    output.show(terminal.wrapped(text, terminal.UNLIMITED), [("", found) for found in findings])
+    output.show(printable(text), [("", found) for found in findings])
     return 0
 
 

@@ -2,14 +2,14 @@
 
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from harness.cli.arguments import terminal_width
 from harness.findings import Finding
 from harness.report.grids import finding_line
 from harness.report.records import document, finding_records
-from harness.report.terminal import UNLIMITED, wrapped
+from harness.report.terminal import UNLIMITED, paragraphs, wrapped
 
 PROGRESS_AFTER_SECONDS = 1.0
 
@@ -19,25 +19,23 @@ def width() -> int:
 
 
 def show(text: str, findings: Iterable[tuple[str, Finding]], json_text: str | None = None) -> None:
-    lines = [
-        (found.severity == "error", wrapped(finding_line(subject, found), width(), "  ")) for subject, found in findings
-    ]
-    remarks = "\n".join(line for is_error, line in lines if not is_error)
+    errors: list[str] = []
+    remarks: list[str] = []
+    for subject, found in findings:
+        lines = errors if found.severity == "error" else remarks
+        lines.append(wrapped(finding_line(subject, found), width(), "  "))
     if json_text is not None:
         sys.stdout.write(json_text)
     elif text or remarks:
-        print("\n\n".join(filter(None, [text, remarks])))
+        print(paragraphs(text, "\n".join(remarks)))
     sys.stdout.flush()
-    for line in (line for is_error, line in lines if is_error):
+    for line in errors:
         print(line, file=sys.stderr)
 
 
-def show_failure(findings: Iterable[Finding], as_json: bool) -> None:
-    show(
-        "",
-        [("", found) for found in findings],
-        document(findings=finding_records(findings), boards=[]) if as_json else None,
-    )
+def show_failure(findings: Sequence[Finding], as_json: bool) -> None:
+    json_text = document(findings=finding_records(findings), boards=[]) if as_json else None
+    show("", [("", found) for found in findings], json_text)
 
 
 @contextmanager

@@ -37,10 +37,8 @@ def rank_detections(predictions: Table, objects: Objects) -> Detections:
     keep = _kept(table, objects)
     if protocol.class_agnostic:
         table = table if keep is None else table.take(keep)
-        table, keep = (
-            as_one_class(table if objects.verified is None else table.take(_is_in(objects.verified, table))),
-            None,
-        )
+        table = table if objects.verified is None else table.take(_is_in(objects.verified, table))
+        table, keep = as_one_class(table), None
     score = np.ones(len(table)) if table.score is None else table.score
     images, classes = len(table.images), len(table.classes)
     rows = np.arange(len(table), dtype=np.int32) if keep is None else np.flatnonzero(keep).astype(np.int32)

@@ -84,9 +84,8 @@ class Outcomes:
 
 def passing_ious(protocol: Protocol) -> Floats:
     """The least IoU that passes each threshold."""
-    thresholds = np.array(protocol.iou, protocol.arithmetic if protocol.overlap == "box" else "float64").astype(
-        np.float64
-    )
+    precision = protocol.arithmetic if protocol.overlap == "box" else "float64"
+    thresholds = np.array(protocol.iou, precision).astype(np.float64)
     return np.nextafter(thresholds, 2) if protocol.iou_test == ">" else np.minimum(thresholds, 1 - 1e-10)
 
 
@@ -131,13 +130,8 @@ def match_pairs(
         lanes = Lanes(word, np.empty(len(rows), np.ulonglong), np.empty(len(rows), np.ulonglong))
         used = np.zeros(len(objects.table), np.ulonglong)
         focus_lane = 1 << (focus - word.start) if word.start <= focus < word.stop else 0
-        rules = (
-            np.array(thresholds[word]),
-            bands,
-            protocol.matching == "best-free",
-            protocol.iou_ties == "last",
-            focus_lane,
-        )
+        takes_next_best, takes_last_tie = protocol.matching == "best-free", protocol.iou_ties == "last"
+        rules = (np.array(thresholds[word]), bands, takes_next_best, takes_last_tie, focus_lane)
         given = (score, pairs.starts, pairs.object, pairs.iou, objects.uncounted, objects.role, *rules, used)
         parallel_map(
             lambda part: match_lanes(rows[part], *given, lanes.hit[part], lanes.ignored[part], matched[part]), parts

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,6 +17,9 @@ from harness.geometry.survey import survey
 from harness.protocols import LARGEST_AREA, Protocol
 from harness.table import Array, Bools, Classes, Ints, Table, clean_name, without_picture_suffix
 from harness.threads import Once
+
+if TYPE_CHECKING:
+    from harness.geometry.masks import ObjectMasks
 
 ALL_BANDS = 255
 IGNORED_ROLES = {"used-once": 0, "reusable": REUSABLE, "compete": REUSABLE | COMPETES}
@@ -34,7 +38,7 @@ class Objects:
     kept_classes: Bools | None  # of the classes as read, even if the protocol then makes them one
     verified: ObjectIndex | None  # the image-class pairs whose detections are scored
     not_exhaustive: ObjectIndex | None
-    masks: Once  # type: ignore[type-arg]
+    masks: "Once[ObjectMasks]"
 
     @property
     def bands(self) -> int:
@@ -101,14 +105,14 @@ def prepare_objects(truth: Table, protocol: Protocol, predicted_images: Bools | 
         return crowds | (truth.difficult & (protocol.difficult in treatments))
 
     is_group, is_crowd = treated("group"), treated("crowd", "group")
-    flags = IGNORE * (protocol.ignore_field == "use") | NO_KEYPOINTS * (protocol.overlap == "keypoints")
+    flags = (IGNORE if protocol.ignore_field == "use" else 0) | (NO_KEYPOINTS if protocol.overlap == "keypoints" else 0)
     is_ignored = treated("crowd", "ignore") | truth.flagged(flags)
     uncounted = bands_outside(truth, band_edges(protocol, truth))
     uncounted[is_ignored] = ALL_BANDS
     role = np.full(len(truth), IGNORED_ROLES[protocol.ignored_objects], np.uint8)
     role[is_crowd], role[is_group] = REUSABLE, GROUP
 
-    def masks() -> object:
+    def masks() -> "ObjectMasks":
         from harness.geometry.masks import ObjectMasks
 
         return ObjectMasks.of(truth)
@@ -203,10 +207,8 @@ def _with_ancestors(truth: Table, ancestors: Sequence[Sequence[int]]) -> Table:
         return np.column_stack([pairs[places, 0], classes])
 
     known = truth.image_labels
-    return replace(
-        truth,
-        image_labels=replace(known, present=spread(known.present, ancestors), absent=spread(known.absent, descendants)),
-    )
+    present, absent = spread(known.present, ancestors), spread(known.absent, descendants)
+    return replace(truth, image_labels=replace(known, present=present, absent=absent))
 
 
 def _image_label_indexes(truth: Table, protocol: Protocol) -> tuple[ObjectIndex | None, ObjectIndex | None]:
@@ -228,6 +230,5 @@ def _image_label_indexes(truth: Table, protocol: Protocol) -> tuple[ObjectIndex 
     boxed = np.column_stack([truth.image, truth.label])
     if labels is None:
         return index(boxed), None
-    return index(boxed, labels.present, labels.absent), index(
-        labels.not_exhaustive
-    ) if protocol.verified == "lvis" else None
+    not_exhaustive = index(labels.not_exhaustive) if protocol.verified == "lvis" else None
+    return index(boxed, labels.present, labels.absent), not_exhaustive

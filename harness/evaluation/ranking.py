@@ -27,12 +27,11 @@ class Ranking:
 
     def places_in_image(self, image: Ints, images: int) -> Ints:
         place = np.empty(len(self.rows), np.int32)
-        parallel_map(
-            lambda groups: places_in_image(
-                self.rows, self.starts[groups.start : groups.stop + 1], image, images, place
-            ),
-            group_spans(self.starts),
-        )
+
+        def count(groups: slice) -> None:
+            places_in_image(self.rows, self.starts[groups.start : groups.stop + 1], image, images, place)
+
+        parallel_map(count, group_spans(self.starts))
         return place
 
     def where(self, keep: Bools) -> "Ranking":
@@ -52,7 +51,9 @@ def rank(rows: Ints, group: Ints, groups: int, score: Floats, tie_break: Ints = 
     bucket_bits = (len(rows) // groups // ROWS_PER_BUCKET).bit_length()
     starts, keys = np.zeros((groups << bucket_bits) + 1, np.longlong), np.empty(len(rows), np.ulonglong)
     spread_keys(rows, group, score, score.max(), score.min(), bucket_bits, starts, keys)
-    parallel_map(
-        lambda part: sort_buckets(starts[part.start : part.stop + 1], keys, score, tie_break, rows), group_spans(starts)
-    )
+
+    def sort(buckets: slice) -> None:
+        sort_buckets(starts[buckets.start : buckets.stop + 1], keys, score, tie_break, rows)
+
+    parallel_map(sort, group_spans(starts))
     return Ranking(rows, starts[:: 1 << bucket_bits].astype(np.int64))

@@ -7,9 +7,11 @@ from harness.evaluation.curves import Tally, cell_scores
 from harness.evaluation.matching import HIT, IGNORED, Outcomes
 from harness.frozen import frozen
 from harness.protocols import Protocol
+from harness.results import Metrics, defined
 from harness.table import Array, Bools, Floats
 
 SMALLER_CAPS = (1, 10)
+_BITS_SET = np.array([octet.bit_count() for octet in range(256)], np.uint8)
 
 
 @frozen
@@ -20,19 +22,23 @@ class Summary:
     per_class: dict[str, Floats]
     by_threshold: Floats  # AP over all sizes
 
+    def defined_metrics(self) -> Metrics:
+        """With None for NaN."""
+        return {name: defined(value) for name, value in self.metrics.items()}
+
 
 def defined_mean(values: Array) -> float:
-    defined = values[~np.isnan(values)]
-    return float(defined.mean()) if len(defined) else np.nan
+    known = values[~np.isnan(values)]
+    return float(known.mean()) if len(known) else np.nan
 
 
 def averaged_classes(outcomes: Outcomes) -> Bools:
     """The classes that `--empty-classes zero` averages over: the ground truth's, less any that were left out."""
     objects = outcomes.objects
     own = len(objects.table.classes)
-    kept = (
-        np.ones(own, bool) if objects.kept_classes is None or outcomes.protocol.class_agnostic else objects.kept_classes
-    )
+    kept = objects.kept_classes
+    if kept is None or outcomes.protocol.class_agnostic:
+        kept = np.ones(own, bool)
     return np.pad(kept, (0, len(outcomes.detections.table.classes) - own))
 
 
@@ -45,9 +51,8 @@ def with_empty_classes(cells: Floats, outcomes: Outcomes, protocol: Protocol) ->
 def summarize(outcomes: Outcomes, protocol: Protocol | None = None) -> Summary:
     """`protocol` may differ from that of the outcomes in the rules that come after matching."""
     protocol = protocol or outcomes.protocol
-    area, recall = (
-        with_empty_classes(cells, outcomes, protocol) for cells in cell_scores(Tally.of(outcomes), protocol)
-    )
+    scores = cell_scores(Tally.of(outcomes), protocol)
+    area, recall = (with_empty_classes(cells, outcomes, protocol) for cells in scores)
     singles = protocol.single_thresholds()
     bands = {name: band + 1 for band, (name, _, _) in enumerate(protocol.size_bands)}
 
@@ -67,9 +72,8 @@ def summarize(outcomes: Outcomes, protocol: Protocol | None = None) -> Summary:
     if protocol.summary == "coco":
         for cap in SMALLER_CAPS:
             if protocol.max_dets is None or cap < protocol.max_dets:
-                metrics[f"AR{cap}"] = defined_mean(
-                    with_empty_classes(_recall_within(outcomes, cap), outcomes, protocol)
-                )
+                capped = with_empty_classes(_recall_within(outcomes, cap), outcomes, protocol)
+                metrics[f"AR{cap}"] = defined_mean(capped)
     if protocol.summary in ("coco", "lvis", "keypoints"):
         cap_name = {"coco": protocol.max_dets, "lvis": protocol.max_dets_per_image}.get(protocol.summary) or ""
         metrics |= {f"AR{cap_name}": defined_mean(recall[0])} | family("AR", recall)
@@ -93,9 +97,6 @@ def _recall_within(outcomes: Outcomes, cap: int) -> Floats:
     found = np.diff(np.cumsum(hits)[np.searchsorted(within, matches.starts)])
     objects = outcomes.object_counts()[0] * len(outcomes.protocol.iou)
     return np.divide(found, objects, out=np.full(len(found), np.nan), where=objects > 0)
-
-
-_BITS_SET = np.array([octet.bit_count() for octet in range(256)], np.uint8)
 
 
 def _ultralytics_precision_recall(outcomes: Outcomes) -> tuple[Floats, Floats]:

@@ -16,6 +16,7 @@ from harness.threads import parallel_map, spans
 
 ROWS_PER_TASK = 32_768
 MOST_PIXELS = 2**31 - 1
+DAMAGED = "the mask's run lengths do not add up to its size"
 
 
 @frozen
@@ -42,10 +43,8 @@ def rasterize(table: Table) -> Rasters:
     if len(rows := np.flatnonzero(~(size.prod(axis=1) <= MOST_PIXELS))):
         raise _bad(table, rows, f"a mask needs its image's width and height, with at most {MOST_PIXELS:,} pixels")
     if len(rows := np.flatnonzero((np.abs(size - image_size) > 0).any(axis=1))):
-        sizes = [" x ".join(f"{side:g}" for side in pair[rows[0], ::-1]) for pair in (size, image_size)]
-        raise _bad(
-            table, rows, f"the mask is {sizes[0]} pixels but its image is {sizes[1]}. Resize masks to the original"
-        )
+        own, expected = (" x ".join(f"{side:g}" for side in pair[rows[0], ::-1]) for pair in (size, image_size))
+        raise _bad(table, rows, f"the mask is {own} pixels but its image is {expected}. Resize masks to the original")
     size = size.astype(np.int32)
     plain = np.flatnonzero(masks.kind != COMPRESSED)
     if not len(plain) and len(masks.text.values):
@@ -66,9 +65,8 @@ def _encode(table: Table, masks: Masks, rows: Array, size: Ints) -> list[bytes]:
     if len(wild := np.flatnonzero(is_far & (masks.kind == POLYGONS))):
         raise _bad(table, wild, f"a polygon reaches past the limit of {limits.POLYGON_COORDINATE:,.0f} pixels")
     breaks = np.flatnonzero(np.isnan(numbers.values))
-    first_breaks, last_breaks = (
-        np.searchsorted(breaks, edge[rows]).tolist() for edge in (numbers.starts, numbers.ends)
-    )
+    first_breaks = np.searchsorted(breaks, numbers.starts[rows]).tolist()
+    last_breaks = np.searchsorted(breaks, numbers.ends[rows]).tolist()
     ends = breaks.tolist()
     encoded = []
     for row, start, first, last, (height, width) in zip(
@@ -83,7 +81,7 @@ def _encode(table: Table, masks: Masks, rows: Array, size: Ints) -> list[bytes]:
         if not polygons:
             runs = numbers[row] if masks.kind[row] == RUNS else np.array([height * width])
             if runs.sum() != height * width or (runs < 0).any() or (runs % 1).any():
-                raise _bad(table, np.array([row]), "the mask's run lengths do not add up to its size")
+                raise _bad(table, np.array([row]), DAMAGED)
             shapes = [{"size": [height, width], "counts": runs.astype(int).tolist()}]
         parts = coco_mask.frPyObjects(shapes, height, width)
         encoded.append((parts[0] if len(parts) == 1 else coco_mask.merge(parts))["counts"])
@@ -93,14 +91,13 @@ def _encode(table: Table, masks: Masks, rows: Array, size: Ints) -> list[bytes]:
 def measure(table: Table, rasters: Rasters) -> tuple[Floats, Floats]:
     """Each mask's area and box."""
     area, box, text = np.empty(len(table)), np.empty((len(table), 4)), rasters.text
-    parallel_map(
-        lambda rows: measure_masks(
-            text.values, text.starts[rows], text.ends[rows], rasters.size[rows], area[rows], box[rows]
-        ),
-        spans(len(table), ROWS_PER_TASK),
-    )
+
+    def measure_rows(rows: slice) -> None:
+        measure_masks(text.values, text.starts[rows], text.ends[rows], rasters.size[rows], area[rows], box[rows])
+
+    parallel_map(measure_rows, spans(len(table), ROWS_PER_TASK))
     if len(damaged := np.flatnonzero(area < 0)):
-        raise _bad(table, damaged, "the mask's run lengths do not add up to its size")
+        raise _bad(table, damaged, DAMAGED)
     return area, box
 
 
@@ -119,9 +116,8 @@ def mask_pairs(candidates: Pairs, detections: Table, objects: ObjectMasks, is_cr
     rasters, theirs = rasterize(detections), objects.rasters.text
     owner = candidates.detection
     if len(unlike := owner[(rasters.size[owner] != objects.rasters.size[candidates.object]).any(axis=1)]):
-        raise _bad(
-            detections, np.unique(unlike), "the mask's size is not that of the ground truth's masks in its image"
-        )
+        problem = "the mask's size is not that of the ground truth's masks in its image"
+        raise _bad(detections, np.unique(unlike), problem)
     text, pixels, iou = rasters.text, rasters.size.prod(axis=1, dtype=np.int64), np.empty(len(candidates.object))
 
     def overlap(rows: slice) -> None:
@@ -134,7 +130,7 @@ def mask_pairs(candidates: Pairs, detections: Table, objects: ObjectMasks, is_cr
             iou,
         )
         if damaged >= 0:
-            raise _bad(detections, np.array([rows.start + damaged]), "the mask's run lengths do not add up to its size")
+            raise _bad(detections, np.array([rows.start + damaged]), DAMAGED)
 
     parallel_map(overlap, spans(len(detections), ROWS_PER_TASK))
     return replace(candidates, iou=iou).where(iou >= floor)

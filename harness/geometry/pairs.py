@@ -82,9 +82,8 @@ def index_boxes(
 
 
 def index_table(objects: Table, across_classes: bool = False, is_crowd: Bools | None = None) -> ObjectIndex:
-    return index_boxes(
-        objects.image, None if across_classes else objects.label, objects.box, len(objects.images), is_crowd
-    )
+    label = None if across_classes else objects.label
+    return index_boxes(objects.image, label, objects.box, len(objects.images), is_crowd)
 
 
 def find_pairs(

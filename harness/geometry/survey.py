@@ -45,13 +45,9 @@ def _repeats(table: Table, hashes: Array) -> Array:
         suspects, hashes = kept if suspects is None else suspects[kept], hashes[kept]
     if suspects is None or not len(suspects):
         return NO_ROWS
-    columns: list[Array] = [
-        table.image,
-        table.label,
-        table.flags,
-        *table.box.T,
-        *([] if table.score is None else [table.score]),
-    ]
+    columns: list[Array] = [table.image, table.label, table.flags, *table.box.T]
+    if table.score is not None:
+        columns.append(table.score)
     values = np.array([column[suspects] for column in columns], np.float64)
     order = np.lexsort(values)
     return np.sort(suspects[order[1:][(values[:, order[1:]] == values[:, order[:-1]]).all(axis=0)]])

@@ -3,7 +3,9 @@
 import json
 import os
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from harness.atomic import write_files
 from harness.digests import digest_of, file_digest
@@ -13,6 +15,11 @@ from harness.results import Score, Terms
 
 FOLDER = ".cache"
 MOST_BYTES = 256 << 20
+
+
+def _score_from(fields: dict[str, Any]) -> Score:
+    findings = tuple(Finding(**found) for found in fields["findings"])
+    return replace(Score(**fields), findings=findings, terms=Terms(**fields["terms"]))
 
 
 @frozen
@@ -26,19 +33,9 @@ class Cache:
             checksum, _, content = path.read_bytes().partition(b"\n")
             if checksum != digest_of(key, content).encode():
                 return None
-            scores = [
-                Score(
-                    **fields
-                    | {
-                        "findings": tuple(Finding(**found) for found in fields["findings"]),
-                        "terms": Terms(**fields["terms"]),
-                    }
-                )
-                for fields in json.loads(content)
-            ]
-            if any(
-                file_digest(self.output / name) != digest for score in scores for name, digest in score.files.items()
-            ):
+            scores = [_score_from(fields) for fields in json.loads(content)]
+            written = (pair for score in scores for pair in score.files.items())
+            if any(file_digest(self.output / name) != digest for name, digest in written):
                 return None
             os.utime(path)
         except (OSError, TypeError):

@@ -50,9 +50,8 @@ class _Comparison:
         column = self.metric if self.metric in self.now.per_class else "AP"
         now, before = self.now.by_class(column), self.before.by_class(column)
         drops = {name: value - (now.get(name) or 0) for name, value in before.items() if value is not None}
-        return dict(
-            sorted(((name, drop) for name, drop in drops.items() if drop > ROUNDING), key=lambda pair: -pair[1])
-        )
+        fallen = [name for name, drop in drops.items() if drop > ROUNDING]
+        return {name: drops[name] for name in sorted(fallen, key=drops.__getitem__, reverse=True)}
 
     def paired(self, field: str) -> Any:
         """The drop in each resample that both runs have; None if significance is not wanted or cannot be judged."""
@@ -65,7 +64,7 @@ class _Comparison:
         return before[shared] - now[shared]
 
     def unjudged(self) -> str:
-        return "; the baseline has no matching resamples to judge significance by" * self.wants_significance
+        return "; the baseline has no matching resamples to judge significance by" if self.wants_significance else ""
 
 
 def _named(values: dict[str, float], sign: int = 1) -> str:
@@ -88,13 +87,8 @@ def _class_floor(comparison: _Comparison, floor: float) -> tuple[bool, str]:
     low = {name: value or 0 for name, value in values.items() if objects[name] and (value or 0) < floor - ROUNDING}
     if not low:
         return True, f"every class's {comparison.metric} is at least {_points(floor)}"
-    return (
-        False,
-        (
-            f"{comparison.metric} is below {_points(floor)} for "
-            f"{_named(dict(sorted(low.items(), key=lambda pair: pair[1])))}"
-        ),
-    )
+    lowest_first = {name: low[name] for name in sorted(low, key=low.__getitem__)}
+    return False, f"{comparison.metric} is below {_points(floor)} for {_named(lowest_first)}"
 
 
 def _drop(comparison: _Comparison, limit: float) -> tuple[bool, str]:
@@ -125,11 +119,6 @@ def _class_drop(comparison: _Comparison, limit: float) -> tuple[bool, str]:
         verdicts = dict(zip(p_values, significant(list(p_values.values())), strict=True))
         drops, remark = {name: drop for name, drop in drops.items() if verdicts[name]}, ""
     if not drops:
-        return (
-            True,
-            (
-                f"no class's {comparison.metric} fell{' significantly' * comparison.wants_significance} by more "
-                f"than {_points(limit)}"
-            ),
-        )
+        fell = "fell significantly" if comparison.wants_significance else "fell"
+        return True, f"no class's {comparison.metric} {fell} by more than {_points(limit)}"
     return False, f"{comparison.metric} fell by more than {_points(limit)} for {_named(drops, -1)}{remark}"

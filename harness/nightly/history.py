@@ -21,6 +21,7 @@ FORMAT_VERSION = 1
 APPLICATION_ID = 0x48524E53
 WAIT_SECONDS = 300
 TREND_RUNS = 1000
+BASELINE_FIELDS = ("terms", "metrics", "per_class", "samples", "class_samples")
 SCHEMA = (
     "CREATE TABLE runs (id INTEGER PRIMARY KEY, time TEXT NOT NULL, label TEXT, version TEXT NOT NULL)",
     "CREATE TABLE documents (id INTEGER PRIMARY KEY, digest TEXT NOT NULL UNIQUE, content BLOB NOT NULL)",
@@ -40,7 +41,6 @@ SCHEMA = (
 
 @frozen
 class Baseline:
-    run: int
     rules: dict[str, Any]
     seed: int
     score: Score  # its terms, figures and resamples
@@ -80,26 +80,24 @@ def opened(folder: Path, for_writing: bool = False) -> Iterator["History"]:
             yield History(database, is_empty=is_new and not for_writing)
             database.execute("COMMIT")
     except (sqlite3.Error, zlib.error) as failure:
-        raise InputError.of(
-            "history-unusable", f"Cannot use the history in {path}: {failure}. It was left as it was."
-        ) from None
+        message = f"Cannot use the history in {path}: {failure}. It was left as it was."
+        raise InputError.of("history-unusable", message) from None
 
 
 def _check_format(database: sqlite3.Connection, path: Path) -> bool:
     """Whether the store is still to be made."""
-    (application,), (version,) = (
-        database.execute(f"PRAGMA {name}").fetchone() for name in ("application_id", "user_version")
-    )
+    (application,) = database.execute("PRAGMA application_id").fetchone()
+    (version,) = database.execute("PRAGMA user_version").fetchone()
     if version > FORMAT_VERSION:
-        message = f"{path} has format {version}, from a newer release; harness {VERSION} reads up to {FORMAT_VERSION}."
-        raise InputError.of(
-            "history-too-new", f"{message} It was not touched. Upgrade harness, or choose another output folder."
+        message = (
+            f"{path} has format {version}, from a newer release; harness {VERSION} reads up to {FORMAT_VERSION}. "
+            "It was not touched. Upgrade harness, or choose another output folder."
         )
+        raise InputError.of("history-too-new", message)
     is_new = not database.execute("SELECT 1 FROM sqlite_master").fetchone()
     if not is_new and application != APPLICATION_ID:
-        raise InputError.of(
-            "history-unusable", f"{path} is another program's database. Move it, or choose another output folder."
-        )
+        message = f"{path} is another program's database. Move it, or choose another output folder."
+        raise InputError.of("history-unusable", message)
     return is_new
 
 
@@ -112,17 +110,17 @@ class History:
         values = (datetime.now(UTC).isoformat(timespec="milliseconds"), label and _storable(label), VERSION)
         return self.database.execute("INSERT INTO runs VALUES (NULL, ?, ?, ?)", values).lastrowid or 0
 
+    def _document_id(self, table: Columns) -> int:
+        """Most nights repeat the last, so each table is kept once."""
+        digest = digest_of(table)
+        if found := self.database.execute("SELECT id FROM documents WHERE digest = ?", [digest]).fetchone():
+            return found[0]
+        added = self.database.execute("INSERT INTO documents VALUES (NULL, ?, ?)", (digest, _packed(table)))
+        return added.lastrowid or 0
+
     def add_score(self, run: int, board: Board, entry: Entry) -> None:
         score, terms = entry.score, entry.score.terms
-        digest = digest_of(score.per_class)  # most nights repeat the last, so each table is kept once
-        found = self.database.execute("SELECT id FROM documents WHERE digest = ?", [digest]).fetchone()
-        document = (
-            found[0]
-            if found
-            else self.database.execute(
-                "INSERT INTO documents VALUES (NULL, ?, ?)", (digest, _packed(score.per_class))
-            ).lastrowid
-        )
+        document = self._document_id(score.per_class)
         signed = (_storable(board.protocol), terms and terms.signature, terms and terms.truth["digest"], score.digest)
         values = (run, *_key(board, entry), *signed, entry.rank, entry.ap, json.dumps(score.metrics), document)
         self.database.execute(f"INSERT INTO scores VALUES ({', '.join('?' * len(values))})", values)
@@ -131,22 +129,19 @@ class History:
         """The model's on this dataset, by protocol."""
         dataset, _, model = _key(board, entry)
         rows = self.database.execute(
-            "SELECT protocol, run, content FROM baselines WHERE dataset = ? AND model = ?", (dataset, model)
+            "SELECT protocol, content FROM baselines WHERE dataset = ? AND model = ?", (dataset, model)
         )
 
-        def baseline(run: int, rules: dict[str, Any], seed: int, terms: dict[str, Any], **figures: Any) -> Baseline:
-            return Baseline(run, rules, seed, Score(terms=Terms(**terms), **figures))
+        def baseline(rules: dict[str, Any], seed: int, terms: dict[str, Any], **figures: Any) -> Baseline:
+            return Baseline(rules, seed, Score(terms=Terms(**terms), **figures))
 
-        return {protocol: baseline(run, **_unpacked(content)) for protocol, run, content in rows}
+        return {protocol: baseline(**_unpacked(content)) for protocol, content in rows}
 
     def set_baseline(self, run: int, board: Board, entry: Entry) -> None:
-        kept = {
-            name: getattr(entry.score, name) for name in ("terms", "metrics", "per_class", "samples", "class_samples")
-        }
+        kept = {name: getattr(entry.score, name) for name in BASELINE_FIELDS}
         content = _packed({"rules": board.rules.rules(), "seed": board.seed, **kept})
-        self.database.execute(
-            "INSERT OR REPLACE INTO baselines VALUES (?, ?, ?, ?, ?)", (*_key(board, entry), run, content)
-        )
+        values = (*_key(board, entry), run, content)
+        self.database.execute("INSERT OR REPLACE INTO baselines VALUES (?, ?, ?, ?, ?)", values)
 
     def drop_baseline(self, board: Board, entry: Entry, protocol: str) -> None:
         dataset, _, model = _key(board, entry)
@@ -159,9 +154,7 @@ class History:
         query = """SELECT time, ap FROM scores JOIN runs ON runs.id = run
             WHERE dataset = ? AND protocol = ? AND model = ? AND signature = ? AND ap IS NOT NULL
             ORDER BY run DESC LIMIT ?"""
-        return self.database.execute(
-            query, (*_key(board, entry), board.terms and board.terms.signature, TREND_RUNS)
-        ).fetchall()[::-1]
+        return self.database.execute(query, (*_key(board, entry), board.signature, TREND_RUNS)).fetchall()[::-1]
 
     def records(self, last: int | None, per_class: bool) -> Iterator[tuple[dict[str, Any], Columns]]:
         """Every score of the last runs, oldest first, with its per-class table if that is wanted."""

@@ -7,7 +7,7 @@ from typing import Any
 from harness.findings import Finding, error, listed, note, quoted, warning
 from harness.nightly.gates import gate_checks
 from harness.nightly.history import Baseline, History
-from harness.options import flag, rule_text
+from harness.options import rule_name, rule_text
 from harness.plan import Gate
 from harness.results import Board, Check, Columns, Entry, Run
 
@@ -40,8 +40,10 @@ def record(run: Run, history: History, gate: Gate | None, accept: bool, with_tre
             history.add_score(number, board, entry)
         boards.append(replace(board, entries=tuple(entries), trend=_trend(history, board) if with_trends else None))
     findings = [_changed_finding(*key, names, is_gated=gate is not None) for key, names in changed.items()]
-    findings += _unused_limits(gate, run) if gate else []
-    findings += [note("baseline-accepted", "This run's scores are now the baselines.")] * accept
+    if gate:
+        findings += _unused_limits(gate, run)
+    if accept:
+        findings.append(note("baseline-accepted", "This run's scores are now the baselines."))
     return replace(
         run, boards=tuple(boards), checks=(*run.checks, *checks), run_findings=(*run.run_findings, *findings)
     )
@@ -74,7 +76,7 @@ def _what_changed(board: Board, entry: Entry, baseline: Baseline | None, retired
 
     rules = json.loads(json.dumps(board.rules.rules()))
     parts = [
-        f"the protocol's {flag(rule)[2:]} was {shown(rule, old)} and is now {shown(rule, rules[rule])}"
+        f"the protocol's {rule_name(rule)} was {shown(rule, old)} and is now {shown(rule, rules[rule])}"
         for rule, old in baseline.rules.items()
         if rule in rules and old != rules[rule]
     ]
@@ -84,11 +86,9 @@ def _what_changed(board: Board, entry: Entry, baseline: Baseline | None, retired
         if before.truth.get(fact) != now.truth.get(fact) and fact != "digest"
     ]
     if before.truth["digest"] != now.truth["digest"]:
-        counts = [f"{terms.objects:,} objects in {terms.images:,} images" for terms in (before, now)]
-        parts.append(
-            "the ground truth's content changed"
-            + (f", from {counts[0]} to {counts[1]}" if counts[0] != counts[1] else "")
-        )
+        was, is_now = (f"{terms.objects:,} objects in {terms.images:,} images" for terms in (before, now))
+        extent = f", from {was} to {is_now}" if was != is_now else ""
+        parts.append(f"the ground truth's content changed{extent}")
     return "; ".join(parts) or "the protocol's rules changed"
 
 
@@ -105,16 +105,12 @@ def _unused_limits(gate: Gate, run: Run) -> list[Finding]:
     scores = [entry.score for _, entry in run.entries()]
     if not all(any(entry.score.terms for entry in board.entries) for board in run.boards):
         return []
-    findings = []
-    for limits, field in (
-        ([*gate.min, *gate.max_drop], "metrics"),
-        ([*gate.class_min, *gate.max_class_drop], "per_class"),
-    ):
-        known = dict.fromkeys(
-            name for score in scores for name in getattr(score, field) if name not in ("class", "objects")
-        )
-        for metric in (metric for metric in limits if metric not in known):
-            findings.append(
-                error("bad-config", f"[gate] names the metric {quoted(metric)}, but there are only {', '.join(known)}.")
-            )
-    return findings
+    overall = dict.fromkeys(name for score in scores for name in score.metrics)
+    by_class = dict.fromkeys(name for score in scores for name in score.per_class if name not in ("class", "objects"))
+    limits = [(metric, overall) for metric in (*gate.min, *gate.max_drop)]
+    limits += [(metric, by_class) for metric in (*gate.class_min, *gate.max_class_drop)]
+    return [
+        error("bad-config", f"[gate] names the metric {quoted(metric)}, but there are only {', '.join(known)}.")
+        for metric, known in limits
+        if metric not in known
+    ]

@@ -37,9 +37,8 @@ def _in_order(board: Board, entries: list[Entry]) -> Board:
     if any("unlabelled" in entry.score.tables for entry in entries):
         from harness.analysis.label_errors import agreed_detections
 
-        board = replace(
-            board, label_errors=agreed_detections({entry.name: entry.score.tables["unlabelled"] for entry in entries})
-        )
+        unlabelled = {entry.name: entry.score.tables["unlabelled"] for entry in entries}
+        board = replace(board, label_errors=agreed_detections(unlabelled))
     return replace(board, entries=(*scored, *(entry for entry in entries if entry.ap is None)))
 
 
@@ -62,8 +61,7 @@ def _with_cut_warnings(entries: list[Entry], min_score: float | None) -> list[En
             f"Its lowest score is {cut:.3g}, while {deepest} goes down to {cuts[deepest]:.3g}, so its AP is "
             f"understated in comparison. Save both alike, or pass --min-score {cut:.2g}."
         )
-        findings = (*entry.score.findings, warning("scores-cut-differently", message))
-        return replace(entry, score=replace(entry.score, findings=findings))
+        return replace(entry, score=entry.score.noting(warning("scores-cut-differently", message)))
 
     return [warned(entry) for entry in entries]
 
@@ -82,19 +80,15 @@ def _summary(boards: list[Board]) -> Columns:
     for entry in (entry for board in boards for entry in board.entries):
         if entry.ap is not None and entry.rank:
             results[entry.name].append((entry.ap, entry.rank))
-    means = {
-        name: [sum(column) / datasets for column in zip(*rows, strict=True)]
-        for name, rows in results.items()
-        if len(rows) == datasets
-    }
-    names = sorted(results, key=lambda name: -means[name][0] if name in means else 1)
+    complete = {name: rows for name, rows in results.items() if len(rows) == datasets}
+    mean_ap = {name: sum(ap for ap, _ in rows) / datasets for name, rows in complete.items()}
+    mean_rank = {name: sum(rank for _, rank in rows) / datasets for name, rows in complete.items()}
+    ranks = {name: 1 + sum(other > own + TIE for other in mean_ap.values()) for name, own in mean_ap.items()}
+    names = sorted(results, key=lambda name: -mean_ap.get(name, -1))
     return {
-        "rank": [
-            1 + sum(other[0] > means[name][0] + TIE for other in means.values()) if name in means else None
-            for name in names
-        ],
+        "rank": [ranks.get(name) for name in names],
         "model": names,
-        "mean_AP": [means[name][0] if name in means else None for name in names],
-        "mean_rank": [means[name][1] if name in means else None for name in names],
+        "mean_AP": [mean_ap.get(name) for name in names],
+        "mean_rank": [mean_rank.get(name) for name in names],
         "datasets": [len(results[name]) for name in names],
     }

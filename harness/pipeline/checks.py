@@ -15,9 +15,8 @@ def verifications(boards: Sequence[Board]) -> Iterator[Check]:
 
                 message = f"the largest difference from pycocotools is {difference:.2g} (the limit is {TOLERANCE:g})"
                 where = (board.dataset, board.protocol, entry.name)
-                yield Check(
-                    "verify", *where, "pycocotools", difference <= TOLERANCE, message, {"difference": difference}
-                )
+                passed = difference <= TOLERANCE
+                yield Check("verify", *where, "pycocotools", passed, message, {"difference": difference})
 
 
 def _expected_entries(

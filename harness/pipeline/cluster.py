@@ -23,12 +23,14 @@ _truths: dict[str, Prepared] = {}  # on a worker: the latest ground truths, by d
 _truths_lock = threading.Lock()
 
 
+def _failed(message: str) -> Score:
+    return Score((error("cluster-failed", message),))
+
+
 def _on_worker(version: str, token: str, dataset: Dataset, task: Task) -> list[Score]:
     if version != VERSION:
-        problem = error(
-            "cluster-failed", f"A worker has harness {VERSION}, and this job {version}. Install the same on all."
-        )
-        return [Score((problem,))] * len(dataset.protocols)
+        message = f"A worker has harness {VERSION}, and this job {version}. Install the same on all."
+        return [_failed(message)] * len(dataset.protocols)
     with _truths_lock:
         prepared = _truths[token] = _truths.pop(token) if token in _truths else Prepared(dataset)
         for old in list(_truths)[:-KEPT_TRUTHS]:
@@ -48,9 +50,8 @@ def on_cluster(address: str) -> Iterator[tuple[Scorer, int]]:
     try:
         from distributed import Client
     except ImportError:
-        raise InputError.of(
-            "bad-option", '--scheduler needs Dask distributed. In the checkout: pip install ".[cluster]".'
-        ) from None
+        message = '--scheduler needs Dask distributed. In the checkout: pip install ".[cluster]".'
+        raise InputError.of("bad-option", message) from None
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as failure:
@@ -60,39 +61,25 @@ def on_cluster(address: str) -> Iterator[tuple[Scorer, int]]:
     def score(dataset: Dataset, prepared: Prepared, task: Task) -> tuple[list[Score], bool]:
         sent = _absolute(dataset, reading=_absolute(dataset.reading), models=())
         model = _absolute(task.model, reading=_absolute(task.model.reading))
+        arguments = (VERSION, f"{job}-{id(dataset)}", sent, _absolute(task, model=model))
         try:
-            scores = client.submit(
-                _on_worker, VERSION, f"{job}-{id(dataset)}", sent, _absolute(task, model=model), pure=False
-            ).result()
+            scores = client.submit(_on_worker, *arguments, pure=False).result()
         except Exception as failure:  # Dask has already tried other workers
-            problem = error(
-                "cluster-failed",
-                f"The cluster could not score {task.model.source}: {type(failure).__name__}: {failure}",
-            )
-            scores = [Score((problem,))] * len(dataset.protocols)
-        return [
-            _checked(score, prepared.board(protocol)[0])
-            for score, protocol in zip(scores, dataset.protocols, strict=True)
-        ], False
+            message = f"The cluster could not score {task.model.source}: {type(failure).__name__}: {failure}"
+            scores = [_failed(message)] * len(dataset.protocols)
+        terms = [prepared.board(protocol)[0] for protocol in dataset.protocols]
+        return [_checked(*pair) for pair in zip(scores, terms, strict=True)], False
 
     with client:
         try:
             client.wait_for_workers(1, timeout=WORKER_SECONDS)
         except TimeoutError:
-            raise InputError.of(
-                "cluster-failed", f"The scheduler at {address} has had no worker for {WORKER_SECONDS} s."
-            ) from None
+            message = f"The scheduler at {address} has had no worker for {WORKER_SECONDS} s."
+            raise InputError.of("cluster-failed", message) from None
         yield score, 2 * sum(client.nthreads().values())  # type: ignore[no-untyped-call]
 
 
 def _checked(score: Score, terms: Terms | None) -> Score:
     if score.terms and terms and score.terms.truth["digest"] != terms.truth["digest"]:
-        return Score(
-            (
-                error(
-                    "cluster-failed",
-                    "A worker read another ground truth than this job did. They must share one file system.",
-                ),
-            )
-        )
+        return _failed("A worker read another ground truth than this job did. They must share one file system.")
     return score

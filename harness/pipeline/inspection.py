@@ -54,10 +54,8 @@ def explain_model(
     prepared = Prepared(dataset, with_shapes=not is_protocol_named)
     predictions, truth = aligned(prepared, dataset.models[0]), prepared.truth().table
     if predictions.score is None:
-        raise InputError.of(
-            "no-scores",
-            f"{predictions.source.path} has no scores, so it has no AP to explain. --score 1 scores all alike.",
-        )
+        message = f"{predictions.source.path} has no scores, so it has no AP to explain. --score 1 scores all alike."
+        raise InputError.of("no-scores", message)
     fitting = [protocol for protocol in protocols_for(PROTOCOLS, settings) if applies(protocol, truth, predictions)]
     protocols = dataset.protocols if is_protocol_named else fitting
     raise_errors(findings := (*prepared.board(dataset.protocols[0])[1], *predictions.findings))

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
+from pathlib import Path
 
 from harness.findings import InputError
 from harness.frozen import frozen
@@ -47,20 +48,18 @@ def run_job(
     if not folder:
         return run
     if night:
-        run = _attempt(replace(run, label=night.label), lambda run: _recorded(run, plan, night))
+        run = _attempt(replace(run, label=night.label), lambda run: _recorded(run, folder, plan, night))
     elif not any(board.terms for board in run.boards) and (folder / "results.json").exists():
         return run  # nothing was scored, so the earlier leaderboard is worth more
     return _attempt(run, lambda run: write_reports(run, folder, plan.outputs, for_ci=bool(night)))
 
 
-def _recorded(run: Run, plan: Plan, night: Night) -> Run:
+def _recorded(run: Run, folder: Path, plan: Plan, night: Night) -> Run:
     from harness.nightly.history import opened
     from harness.nightly.recording import record
 
-    with opened(plan.folder, for_writing=True) as history:  # type: ignore[arg-type]
-        return record(
-            run, history, plan.gate, night.accept, with_trends=plan.outputs.html or bool(plan.outputs.figures)
-        )
+    with opened(folder, for_writing=True) as history:
+        return record(run, history, plan.gate, night.accept, with_trends=plan.outputs.has_charts)
 
 
 def _attempt(run: Run, step: Callable[[Run], Run | None]) -> Run:

@@ -43,9 +43,9 @@ def _boards_of(dataset: Dataset, plan: Plan, scorer: Scorer, on_model_done: Call
         on_model_done()
         return scores
 
-    results = parallel_map(
-        score, [Task(dataset.name, model, plan.analysis, plan.outputs, plan.folder) for model in dataset.models]
-    )
+    analysis = plan.analysis
+    tasks = [Task(dataset.name, model, analysis, plan.outputs, plan.folder) for model in dataset.models]
+    results = parallel_map(score, tasks)
     boards = []
     for index, protocol in enumerate(dataset.protocols):
         terms, findings = prepared.board(protocol)
@@ -53,7 +53,5 @@ def _boards_of(dataset: Dataset, plan: Plan, scorer: Scorer, on_model_done: Call
             Entry(model.name, Score() if has_error(findings) else scores[index], model.info, reused=reused)
             for model, (scores, reused) in zip(dataset.models, results, strict=True)
         )
-        boards.append(
-            Board(dataset.name, protocol, terms, entries, findings, plan.analysis.bootstrap, plan.analysis.seed)
-        )
+        boards.append(Board(dataset.name, protocol, terms, entries, findings, analysis.bootstrap, analysis.seed))
     return boards

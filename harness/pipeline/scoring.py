@@ -18,7 +18,7 @@ from harness.options import Analysis, Outputs, protocol_label
 from harness.pipeline.prepared import Prepared
 from harness.plan import Model
 from harness.protocols import Protocol
-from harness.results import Score, defined, plain_list
+from harness.results import Score, plain_list
 from harness.table import Table
 from harness.threads import both
 
@@ -73,16 +73,15 @@ def score_table(prepared: Prepared, table: Table, protocol: Protocol, analysis: 
         summary = _undefined(summary)
     pooled, per_class = count_at(outcomes, insight.confidence)
     columns = {"class": list(outcomes.detections.table.classes.names), "objects": outcomes.object_counts()[0]}
-    wanted = [("precision", value) for value in analysis.at_precision] + [
-        ("recall", value) for value in analysis.at_recall
-    ]
+    wanted = [("precision", value) for value in analysis.at_precision]
+    wanted += [("recall", value) for value in analysis.at_recall]
     score = Score(
         findings=table.findings,
         terms=prepared.terms(objects),
         reading=table.source.describe(),
         detections=len(table),
         lowest_score=float(table.score.min()) if table.score is not None and len(table) else None,
-        metrics={name: defined(value) for name, value in summary.metrics.items()} | pooled,
+        metrics=summary.defined_metrics() | pooled,
         per_class={name: plain_list(values) for name, values in (columns | summary.per_class | per_class).items()},
         by_threshold=plain_list(summary.by_threshold),
         operating_points=[sweep.reaching(*point) for point in wanted if table.score is not None],
@@ -95,14 +94,10 @@ def _undefined(summary: Summary) -> Summary:
     return Summary(dict.fromkeys(summary.metrics, np.nan), per_class, summary.by_threshold * np.nan)
 
 
-def _noting(score: Score, *findings: Finding) -> Score:
-    return replace(score, findings=(*score.findings, *findings))
-
-
 def _with_extras(score: Score, outcomes: Outcomes, summary: Summary, analysis: Analysis) -> Score:
     has_scores = outcomes.detections.table.score is not None
     if has_scores and (cap := outcomes.protocol.max_dets_per_class):
-        score = _noting(score, *_check_class_cap(outcomes, cap))
+        score = score.noting(*_check_class_cap(outcomes, cap))
     if has_scores and analysis.bootstrap:
         from harness.analysis.bootstrap import resample
 
@@ -120,7 +115,7 @@ def _verified(score: Score, outcomes: Outcomes, summary: Summary) -> Score:
         reason = "predictions without scores"
     else:
         return replace(score, reference_difference=min(verify.largest_difference(outcomes, summary), 1.0))
-    return _noting(score, note("verify-does-not-apply", f"--verify does not apply to {reason}."))
+    return score.noting(note("verify-does-not-apply", f"--verify does not apply to {reason}."))
 
 
 def _check_class_cap(outcomes: Outcomes, cap: int) -> list[Finding]:
@@ -129,18 +124,23 @@ def _check_class_cap(outcomes: Outcomes, cap: int) -> list[Finding]:
     short = int(((counts < cap) & (outcomes.object_counts()[0] > 0)).sum())
     message = (
         f"{table.source.path}: {counted(short, 'class')} with fewer than {cap:,} detections. "
-        "Fixed AP expects that many "
-        "of each; results that were already capped per image cannot reproduce it."
+        "Fixed AP expects that many of each; results that were already capped per image cannot reproduce it."
     )
     return [warning("few-per-class", message, short)] if short else []
 
 
+def _table_names(score: Score, outputs: Outputs) -> tuple[str, ...]:
+    if outputs.has_charts:
+        return (*TABLES, "curves")
+    if outputs.details:
+        return TABLES
+    lacks_scores = score.detections and score.lowest_score is None
+    return ("localisation",) if lacks_scores else ()
+
+
 def _with_tables(score: Score, insight: Insight, prepared: Prepared, task: Task) -> Score:
     outputs = task.outputs
-    names = TABLES if outputs.details else ("localisation",) * (score.lowest_score is None and bool(score.detections))
-    if outputs.html or outputs.figures:
-        names = (*TABLES, "curves")
-    tables = {name: insight.table(name) for name in names}
+    tables = {name: insight.table(name) for name in _table_names(score, outputs)}
     if "calibration" in tables:
         from harness.analysis.calibration import expected_error
 
@@ -155,5 +155,5 @@ def _with_tables(score: Score, insight: Insight, prepared: Prepared, task: Task)
             files = write_detections(task.folder, keys, insight.mistakes.rows(), insight.mistakes.legends())
             score = replace(score, files=files)
         except InputError as failure:  # the scores are good, and can still be shown
-            score = _noting(score, *failure.findings)
+            score = score.noting(*failure.findings)
     return replace(score, tables=tables)

@@ -31,9 +31,8 @@ def load_table(source: Any, reading: Reading) -> Table:
     if table.score is not None and reading.classes and not table.classes.named:
         from harness.formats.class_lists import read_class_list
 
-        table = replace(
-            table, classes=replace(table.classes, listing=read_class_list(reading.classes, reading.encoding))
-        )
+        listing = read_class_list(reading.classes, reading.encoding)
+        table = replace(table, classes=replace(table.classes, listing=listing))
     return completed(table if table.score is not None else with_class_names(table, reading), reading)
 
 
@@ -69,9 +68,8 @@ def _on_its_own(source: Path, reading: Reading) -> Table:
     table = load_table(source, reading)
     if table.rivals and not table.settled:
         kinds = " or ".join(f"--row {other.source.row}" for other in (table, *table.rivals))
-        raise InputError.of(
-            "ambiguous-rows", f"{source}: its rows can be read in more than one way. Pass {kinds}, or --truth."
-        )
+        message = f"{source}: its rows can be read in more than one way. Pass {kinds}, or --truth."
+        raise InputError.of("ambiguous-rows", message)
     if table.classes.listing and table.classes.positions is not None:
         from harness.formats.class_lists import with_class_list
 
@@ -91,9 +89,8 @@ def _stale_labels(destination: Path, present: Iterable[str], written: Collection
     folders, stale = set(map(os.path.dirname, written)), set(present).difference(written)
     real = os.path.realpath(destination)
     if links := sorted(name for name in folders if not (destination / name).resolve().is_relative_to(real)):
-        raise InputError.of(
-            "cannot-write", f"{destination / links[0]} leads out of {destination}. Choose another place."
-        )
+        message = f"{destination / links[0]} leads out of {destination}. Choose another place."
+        raise InputError.of("cannot-write", message)
     if others := sorted(set(map(os.path.dirname, stale)) - folders):
         message = f"{destination / others[0]} holds other labels, which would be read as part of this set."
         raise InputError.of("cannot-write", f"{message} Remove them, or choose another place.")
@@ -106,10 +103,8 @@ def _check_destination(destination: Path, sources: list[Path], is_folder: bool, 
         if any(Path(os.path.realpath(source)).is_relative_to(real) for source in sources):
             raise InputError.of("cannot-write", f"{destination} is or holds the source. Choose another place.")
         if destination.exists() and destination.is_dir() != is_folder:
-            raise InputError.of(
-                "cannot-write", f"{destination} is a {'file' if is_folder else 'folder'}, and this format is not."
-            )
+            kind = "file" if is_folder else "folder"
+            raise InputError.of("cannot-write", f"{destination} is a {kind}, and this format is not.")
         if not overwrite and (any(destination.iterdir()) if destination.is_dir() else os.path.lexists(destination)):
-            raise InputError.of(
-                "would-overwrite", f"{destination} already exists. Pass --force to replace its annotations."
-            )
+            message = f"{destination} already exists. Pass --force to replace its annotations."
+            raise InputError.of("would-overwrite", message)

@@ -56,6 +56,10 @@ def _label(name: str) -> str:
     return name if len(name) <= 28 else f"{name[:13]}…{name[-14:]}"
 
 
+def _legend_label(entry: Entry) -> str:
+    return f"\u200b{_label(entry.name)}"  # Matplotlib leaves out a label that starts with an underscore
+
+
 def _axes(x: str, y: str) -> Axes:
     axes = Figure(figsize=(4.4, 3.3), layout="constrained").subplots()
     axes.set(xlabel=x, ylabel=y)
@@ -71,26 +75,20 @@ def _lines(entries: Sequence[Entry], x: str, y: str, points_of: Callable[[Entry]
         return None
     axes = _axes(x, y)
     for index, entry, (xs, ys) in series:
-        label = f"\u200b{_label(entry.name)}"  # Matplotlib leaves out a label that starts with an underscore
-        axes.plot(
-            xs,
-            np.array(ys, float) * 100,
-            color=COLOURS[index],
-            gid=f"model-{index}",
-            label=label,
-            clip_on=False,
-            **style,
-        )
+        points, label = np.array(ys, float) * 100, _legend_label(entry)
+        axes.plot(xs, points, color=COLOURS[index], gid=f"model-{index}", label=label, clip_on=False, **style)
     return axes
 
 
 def _curve(entries: Sequence[Entry], column: str, x: str, y: str) -> Axes | None:
+    right = 100 if column == "precision" else 1  # recall is in points, and confidence is not
+
     def points(entry: Entry) -> Any:
         values: list[float] = next(iter(entry.score.tables["curves"][column]), [])
-        return np.linspace(0, 100 if column == "precision" else 1, len(values)), values
+        return np.linspace(0, right, len(values)), values
 
     if axes := _lines(entries, x, y, points):
-        axes.set(xlim=(0, 100 if column == "precision" else 1), ylim=(0, 100))
+        axes.set(xlim=(0, right), ylim=(0, 100))
     return axes
 
 
@@ -98,14 +96,7 @@ def _by_threshold(board: Board, entries: Sequence[Entry]) -> Axes | None:
     def points(entry: Entry) -> Any:
         return board.rules.iou, entry.score.by_threshold if entry.ap is not None and len(board.rules.iou) > 1 else []
 
-    if axes := _lines(
-        entries,
-        "OKS threshold" if board.rules.overlap == "keypoints" else "IoU threshold",
-        "AP",
-        points,
-        marker="o",
-        markersize=3,
-    ):
+    if axes := _lines(entries, f"{board.rules.measure} threshold", "AP", points, marker="o", markersize=3):
         axes.set_ylim(0, 100)
     return axes
 
@@ -125,16 +116,12 @@ def _errors(board: Board, entries: Sequence[Entry]) -> Axes | None:
     scored = [(index, entry) for index, entry in enumerate(entries) if entry.ap is not None]
     if not scored:
         return None
-    axes, width = (
-        _axes("Error type", f"Gain in AP{board.rules.iou[board.rules.focus] * 100:g} if fixed"),
-        0.8 / len(scored),
-    )
+    axes = _axes("Error type", f"Gain in AP{board.rules.iou[board.rules.focus] * 100:g} if fixed")
+    width = 0.8 / len(scored)
     for place, (index, entry) in enumerate(scored):
         table = entry.score.tables["errors"]
         at = np.arange(len(table["type"])) + (place + 0.5) * width - 0.4
-        axes.bar(
-            at, np.array(table["cost"], float) * 100, width, color=COLOURS[index], label=f"\u200b{_label(entry.name)}"
-        )
+        axes.bar(at, np.array(table["cost"], float) * 100, width, color=COLOURS[index], label=_legend_label(entry))
     axes.set_xticks(range(len(table["type"])), table["type"])
     axes.grid(False, axis="x")
     return axes
@@ -160,10 +147,10 @@ def _trend(board: Board, entries: Sequence[Entry]) -> Axes | None:
         rows = [row for row, name in enumerate(trend["model"]) if name == entry.name]
         return [datetime.fromisoformat(trend["time"][row]) for row in rows], [trend["AP"][row] for row in rows]
 
+    if len(trend["model"]) == len(set(trend["model"])):  # no model has a second run
+        return None
     marker = "o" if len(trend["AP"]) <= 40 * len(entries) else None
-    if len(trend["model"]) == len(set(trend["model"])) or not (
-        axes := _lines(entries, "Time (UTC)", "AP", points, marker=marker, markersize=3)
-    ):
+    if not (axes := _lines(entries, "Time (UTC)", "AP", points, marker=marker, markersize=3)):
         return None
     axes.xaxis.set_major_locator(locator := AutoDateLocator(minticks=2, maxticks=6))  # type: ignore[no-untyped-call]
     axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
@@ -192,23 +179,10 @@ def _matrix(matrix: Matrix, x: str, y: str) -> Axes:
     axes.pcolormesh(matrix.shade, cmap="Blues", vmin=0, vmax=1.1, edgecolors="white", linewidth=0.5)
     for (row, column), shade in np.ndenumerate(matrix.shade):
         if text := matrix.texts[row][column]:
-            axes.text(
-                column + 0.5,
-                row + 0.5,
-                text,
-                ha="center",
-                va="center",
-                size=7,
-                color="white" if shade > 0.6 else "black",
-                in_layout=False,
-            )
-    axes.set_xticks(
-        np.arange(len(matrix.columns)) + 0.5,
-        map(_label, matrix.columns),
-        rotation=45,
-        ha="right",
-        rotation_mode="anchor",
-    )
+            colour = "white" if shade > 0.6 else "black"
+            axes.text(column + 0.5, row + 0.5, text, ha="center", va="center", size=7, color=colour, in_layout=False)
+    centres = np.arange(len(matrix.columns)) + 0.5
+    axes.set_xticks(centres, map(_label, matrix.columns), rotation=45, ha="right", rotation_mode="anchor")
     axes.set_yticks(np.arange(len(matrix.rows)) + 0.5, map(_label, matrix.rows))
     axes.set(xlabel=x, ylabel=y, ylim=(len(matrix.rows), 0))
     axes.tick_params(length=0)
@@ -230,7 +204,7 @@ def figure_files(run: Run, kind: str) -> dict[str, bytes]:
         for board in run.boards:
             charts, entries = line_charts(board), drawn_entries(board)
             for axes in charts.values():
-                axes.legend(fontsize=8, ncols=1 + (len(entries) > 5))
+                axes.legend(fontsize=8, ncols=2 if len(entries) > 5 else 1)
             if scored := [entry for entry in entries if entry.ap is not None]:
                 charts["classes"] = _matrix(matrices.class_by_model(scored, FIGURE_CLASSES), "AP", "")
             charts |= {
@@ -238,7 +212,6 @@ def figure_files(run: Run, kind: str) -> dict[str, bytes]:
                 for entry in entries
             }
             for name, axes in charts.items():
-                files[f"figures/{file_stem(board.dataset, board.protocol, *name.split(':', 1))}.{kind}"] = rendered(
-                    axes, kind
-                )
+                stem = file_stem(board.dataset, board.protocol, *name.split(":", 1))
+                files[f"figures/{stem}.{kind}"] = rendered(axes, kind)
     return files

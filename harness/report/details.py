@@ -8,7 +8,7 @@ from typing import Any
 from harness.atomic import Content, write_files
 from harness.delimited import csv_pieces, csv_text
 from harness.digests import digest_of, file_digest
-from harness.report.records import label_error_columns, stacked, where
+from harness.report.records import PLAIN_TABLES, label_error_columns, stacked, where
 from harness.results import Columns, Run, Score
 
 BACKGROUND = "(background)"
@@ -41,8 +41,7 @@ def detail_files(run: Run) -> dict[str, Content]:
     scored = [(where(board, entry), entry.score) for board, entry in run.entries() if entry.score.tables]
     keys = ("dataset", "protocol", "model")
     tables = {
-        name: stacked(((constants, score.tables[name]) for constants, score in scored), keys)
-        for name in ("errors", "localisation", "calibration", "worst_images")
+        name: stacked(((constants, score.tables[name]) for constants, score in scored), keys) for name in PLAIN_TABLES
     }
     tables["confusion"] = stacked(((constants, named_confusion(score)) for constants, score in scored), keys)
     tables["label_errors"] = label_error_columns(run)

@@ -8,7 +8,7 @@ from harness.findings import Finding, counted
 from harness.frozen import frozen
 from harness.options import rule_text
 from harness.report.records import flags
-from harness.results import COUNTS, Board, Check, Columns, Entry, Run
+from harness.results import COUNTS, Board, Check, Columns, Entry, Run, Uncertainty
 
 UNDEFINED = "n/a"
 TIED, FLAGGED = "=", "!"
@@ -21,12 +21,16 @@ class Column:
     values: list[Any] = field(default_factory=list)  # what a numeric column sorts by; empty for text
     best: frozenset[int] = frozenset()
 
+    def marked_up(self, escape: Callable[[str], str], bold: Callable[[str], str]) -> list[str]:
+        """The cells in some markup, with the best ones in bold."""
+        return [bold(cell) if row in self.best else escape(cell) for row, cell in enumerate(self.cells)]
+
 
 Grid = list[Column]
 
 
-def points(value: float | None, sign: str = "") -> str:
-    return UNDEFINED if value is None else f"{value * 100:{sign}.1f}"
+def points(value: float | None, decimals: int = 1) -> str:
+    return UNDEFINED if value is None else f"{value * 100:.{decimals}f}"
 
 
 def change(value: float | None) -> str:
@@ -48,16 +52,20 @@ def number_column(
 ) -> Column:
     known = [value for value in values if value is not None]
     top = max(known) if mark_best and len(values) > 1 and known else None
-    best = frozenset(
-        row for row, value in enumerate(values) if top is not None and value is not None and value >= top - 1e-12
-    )
-    return Column(heading, [show(value) for value in values], list(values), best)
+    best = [row for row, value in enumerate(values) if top is not None and value is not None and value >= top - 1e-12]
+    return Column(heading, [show(value) for value in values], list(values), frozenset(best))
 
 
-def metric_column(name: str, values: Sequence[Any], mark_best: bool = False) -> Column:
+def any_column(heading: str, values: Sequence[Any], show: Callable[[Any], str] = plain) -> Column:
+    """Of text if any value is text, and otherwise of numbers."""
+    is_text = any(isinstance(value, str) for value in values)
+    return text_column(heading, values) if is_text else number_column(heading, values, show)
+
+
+def metric_column(name: str, values: Sequence[Any]) -> Column:
     if name == "confidence":
         return number_column(name, values, lambda value: UNDEFINED if value is None else f"{value:.3g}")
-    return number_column(name, values) if name in COUNTS else number_column(name, values, points, mark_best)
+    return number_column(name, values, points, mark_best=True)
 
 
 def rank_column(ranks: Sequence[int | None]) -> Column:
@@ -67,20 +75,14 @@ def rank_column(ranks: Sequence[int | None]) -> Column:
 def board_grid(board: Board) -> Grid:
     entries = board.entries
     grid = [rank_column([entry.rank for entry in entries]), text_column("Model", [entry.name for entry in entries])]
-    for name in dict.fromkeys(
-        ["AP", *(name for entry in entries for name in entry.score.metrics if name not in COUNTS)]
-    ):
+    metrics = (name for entry in entries for name in entry.score.metrics if name not in COUNTS)
+    for name in dict.fromkeys(["AP", *metrics]):
         if name != "AP50" or board.rules.iou != (0.5,):  # where it only repeats AP
-            grid.append(metric_column(name, [entry.score.metrics.get(name) for entry in entries], mark_best=True))
+            grid.append(metric_column(name, [entry.score.metrics.get(name) for entry in entries]))
         if name == "AP":
             grid += _beside_ap(entries)
     for name in dict.fromkeys(name for entry in entries for name in entry.info):
-        values = [entry.info.get(name) for entry in entries]
-        grid.append(
-            text_column(name, values)
-            if any(isinstance(value, str) for value in values)
-            else number_column(name, values)
-        )
+        grid.append(any_column(name, [entry.info.get(name) for entry in entries]))
     marks = [", ".join(dict.fromkeys(found.code for found in flags(board, entry))) for entry in entries]
     return [*grid, text_column("Findings", marks)] if any(marks) else grid
 
@@ -89,35 +91,30 @@ def _has_changes(entries: Sequence[Entry]) -> bool:
     return any(entry.change for entry in entries)
 
 
+def _range(interval: tuple[float, float]) -> str:
+    return f"{points(interval[0])} to {points(interval[1])}"
+
+
+def _gap(found: Uncertainty) -> str:
+    gap = f"{points(found.gap)} ({_range(found.gap_interval)})"
+    return f"{gap} {TIED}" if found.tied_with_leader else gap
+
+
 def _beside_ap(entries: Sequence[Entry]) -> Grid:
     grid = []
     if any(found := [entry.uncertainty for entry in entries]):
-        intervals = [f"{points(own.interval[0])} to {points(own.interval[1])}" if own else UNDEFINED for own in found]
-        gaps = [
-            (
-                f"{points(own.gap)} ({points(own.gap_interval[0])} to "
-                f"{points(own.gap_interval[1])}){f' {TIED}' * own.tied_with_leader}"
-            )
-            if own
-            else UNDEFINED
-            for own in found[1:]
-        ]
+        intervals = [_range(own.interval) if own else UNDEFINED for own in found]
         grid.append(Column("95% interval", intervals, [own and own.interval[0] for own in found]))
-        grid += [Column("Gap to leader", ["leader", *gaps], [own and own.gap for own in found])] if gaps else []
+        if gaps := [_gap(own) if own else UNDEFINED for own in found[1:]]:
+            grid.append(Column("Gap to leader", ["leader", *gaps], [own and own.gap for own in found]))
     if _has_changes(entries):
         grid.append(number_column("Change", [entry.change for entry in entries], change))
     return grid
 
 
-def columns_grid(columns: Columns, fractions: Callable[[str], bool]) -> Grid:
+def columns_grid(columns: Columns, fractions: Callable[[str], bool] = lambda _: False) -> Grid:
     """Any table; `fractions` says which of its columns are shown in points."""
-
-    def column(name: str, values: list[Any]) -> Column:
-        if any(isinstance(value, str) for value in values):
-            return text_column(name, values)
-        return number_column(name, values, points if fractions(name) else plain)
-
-    return [column(name, values) for name, values in columns.items()]
+    return [any_column(name, values, points if fractions(name) else plain) for name, values in columns.items()]
 
 
 def rows_where(columns: Columns, keep: Sequence[Any]) -> Columns:
@@ -165,24 +162,25 @@ def title(board: Board) -> str:
     return f"{board.dataset}: {board.protocol}"
 
 
+def focus(board: Board) -> str:
+    """The threshold at which counts and errors are read, as in `IoU 0.5`."""
+    rules = board.rules
+    return f"{rules.measure} {rules.iou[rules.focus]:g}"
+
+
 def caption(board: Board) -> list[str]:
     """Sentences that say what the figures are."""
     if not board.terms:
         return ["The ground truth could not be used."]
     rules, terms, split = board.rules, board.terms, board.terms.truth.get("split")
-    measure = "OKS" if rules.overlap == "keypoints" else "IoU"
-    scored = [entry.score for entry in board.entries if entry.score.metrics]
+    dataset = f"{board.dataset} ({split})" if split else board.dataset
+    thresholds = f"{rules.measure} {rule_text('iou', rules.iou)}"
     sentences = [
-        (
-            f"Dataset {board.dataset}{f' ({split})' if split else ''}: {counted(terms.images, 'image')}, "
-            f"{counted(terms.objects, 'object')}."
-        ),
-        f"Protocol {board.protocol}: {rules.interpolation} AP at {measure} {rule_text('iou', rules.iou)}, in points.",
+        f"Dataset {dataset}: {counted(terms.images, 'image')}, {counted(terms.objects, 'object')}.",
+        f"Protocol {board.protocol}: {rules.interpolation} AP at {thresholds}, in points.",
     ]
-    if scored:
-        sentences.append(
-            f"Precision, recall and F1 are at {measure} {rules.iou[rules.focus]:g} and the confidence shown."
-        )
+    if any(entry.score.metrics for entry in board.entries):
+        sentences.append(f"Precision, recall and F1 are at {focus(board)} and the confidence shown.")
     if any(entry.uncertainty for entry in board.entries):
         sentences.append(
             f"Intervals come from {board.resamples:,} paired resamples of the images (seed {board.seed}); "
@@ -214,5 +212,9 @@ def located_findings(run: Run) -> list[tuple[str, Finding]]:
     return sorted(found, key=lambda pair: ("error", "warning", "note").index(pair[1].severity))
 
 
+def finding_text(subject: str, found: Finding) -> str:
+    return f"{subject}: {found.message}" if subject else found.message
+
+
 def finding_line(subject: str, found: Finding) -> str:
-    return f"{found.severity} [{found.code}] {f'{subject}: ' if subject else ''}{found.message}"
+    return f"{found.severity} [{found.code}] {finding_text(subject, found)}"

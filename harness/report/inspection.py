@@ -7,12 +7,12 @@ from typing import Any
 from harness.analysis.explain import Change, Explanation, Lead
 from harness.escaping import printable
 from harness.findings import counted
-from harness.options import flag, rule_text
+from harness.options import flag, rule_name, rule_text
 from harness.protocols import PROTOCOLS
 from harness.report import grids
 from harness.report.grids import number_column, text_column
-from harness.report.terminal import table, wrapped
-from harness.results import Metrics
+from harness.report.terminal import paragraphs, table, wrapped
+from harness.results import Figure, Metrics
 
 MOST_LEADS = 10
 HISTORY_METRICS = ("AP", "AP50", "AP75", "F1")
@@ -38,12 +38,8 @@ def statistics_text(statistics: dict[str, Any], models: Sequence[dict[str, Any]]
         for model in models
         if "reading" in model
     ]
-    parts = [
-        "\n".join(map(printable, lines)),
-        table(grids.columns_grid(per_class, lambda _: False), width),
-        "\n".join(map(printable, read)),
-    ]
-    return "\n\n".join(filter(None, parts))
+    classes = table(grids.columns_grid(per_class), width)
+    return paragraphs("\n".join(map(printable, lines)), classes, "\n".join(map(printable, read)))
 
 
 def _arguments(changes: Iterable[Change]) -> list[str]:
@@ -64,7 +60,7 @@ def _difference(changed: Metrics, base: Metrics, metric: str) -> float | None:
 
 
 def _two_decimals(value: float | None) -> str:
-    return grids.UNDEFINED if value is None else f"{value * 100:.2f}"
+    return grids.points(value, decimals=2)
 
 
 def explanation_text(explanation: Explanation, metric: str | None, command: Sequence[str], width: int) -> str:
@@ -86,46 +82,39 @@ def explanation_text(explanation: Explanation, metric: str | None, command: Sequ
             for name in shown
             if name in scores[protocol]
         ]
-        parts += [
-            wrapped(
-                (
-                    f"What each convention is worth under {protocol}, in points, changed one at a time. "
-                    "Others change nothing here."
-                ),
-                width,
-            ),
-            table(grid, width),
-        ]
-    if figure := explanation.figure:
-        tried = counted(explanation.tried, "reading")
-        verdict = (
-            f"Of {tried} tried, these give {figure.printed}, simplest first:"
-            if explanation.found
-            else f"None of {tried} tried gives {figure.printed}. The nearest:"
+        heading = (
+            f"What each convention is worth under {protocol}, in points, changed one at a time. "
+            "Others change nothing here."
         )
-        leads = [
-            (
-                f"  {lead.metric} {figure.show(lead.value)}  {_meaning(lead, explanation)}\n    "
-                f"{printable(lead_command(lead, command))}"
-            )
-            for lead in explanation.leads[:MOST_LEADS]
-        ]
-        more = [f"  and {len(explanation.leads) - MOST_LEADS} more, which --json lists"] * (
-            len(explanation.leads) > MOST_LEADS
-        )
-        caution = (
+        parts += [wrapped(heading, width), table(grid, width)]
+    if explanation.figure:
+        parts += _search_text(explanation, explanation.figure, command, width)
+    return paragraphs(*parts)
+
+
+def _search_text(explanation: Explanation, figure: Figure, command: Sequence[str], width: int) -> list[str]:
+    tried = counted(explanation.tried, "reading")
+    if explanation.found:
+        lines = [f"Of {tried} tried, these give {figure.printed}, simplest first:"]
+        advice = (
             "A match is a lead, not a proof: with so many readings, some agree by chance, and more so at few digits."
         )
-        other = "The figure may come from other weights, another split or another version of the labels."
-        parts += ["\n".join([verdict, *leads, *more]), wrapped(caution if explanation.found else other, width)]
-    return "\n\n".join(parts)
+    else:
+        lines = [f"None of {tried} tried gives {figure.printed}. The nearest:"]
+        advice = "The figure may come from other weights, another split or another version of the labels."
+    for lead in explanation.leads[:MOST_LEADS]:
+        lines.append(f"  {lead.metric} {figure.show(lead.value)}  {_meaning(lead, explanation)}")
+        lines.append(f"    {printable(lead_command(lead, command))}")
+    if (more := len(explanation.leads) - MOST_LEADS) > 0:
+        lines.append(f"  and {more} more, which --json lists")
+    return ["\n".join(lines), wrapped(advice, width)]
 
 
 def _meaning(lead: Lead, explanation: Explanation) -> str:
     def meaning(rule: str, value: Any) -> str:
         if rule == "skip_unpredicted_images":
             return f"{counted(explanation.unpredicted_images, 'image')} without predictions left out"
-        return f"{flag(rule)[2:]} {rule_text(rule, value)}"
+        return f"{rule_name(rule)} {rule_text(rule, value)}"
 
     return ", ".join([lead.variant.protocol, *(meaning(*change) for change in lead.variant.changes)])
 
@@ -154,6 +143,15 @@ def explanation_record(explanation: Explanation, command: Sequence[str]) -> dict
     return record
 
 
+def _remark(before: dict[str, Any], now: dict[str, Any]) -> str:
+    remarks = ["baseline"] if now["baseline"] else []
+    if not now["signature"]:
+        remarks.append("not scored")
+    elif before["signature"] not in (None, now["signature"]):
+        remarks.append("new signature")
+    return ", ".join(remarks)
+
+
 def history_text(records: Iterable[dict[str, Any]], width: int) -> str:
     series: dict[str, list[dict[str, Any]]] = {}
     for record in records:
@@ -166,20 +164,6 @@ def history_text(records: Iterable[dict[str, Any]], width: int) -> str:
             _difference(now["metrics"], before["metrics"], "AP") if same else None
             for (before, now), same in zip(pairs, is_comparable, strict=True)
         ]
-        remarks = [
-            ", ".join(
-                filter(
-                    None,
-                    [
-                        "baseline" * now["baseline"],
-                        "not scored"
-                        if not now["signature"]
-                        else "new signature" * (before["signature"] not in (None, now["signature"])),
-                    ],
-                )
-            )
-            for before, now in pairs
-        ]
         grid = [
             number_column("Run", [row["run"] for row in rows]),
             text_column("Time (UTC)", [row["time"][:16].replace("T", " ") for row in rows]),
@@ -190,7 +174,7 @@ def history_text(records: Iterable[dict[str, Any]], width: int) -> str:
                 if any(name in row["metrics"] for row in rows)
             ),
             number_column("Change", changes, grids.change),
-            text_column("", remarks),
+            text_column("", [_remark(before, now) for before, now in pairs]),
         ]
         parts += [printable(title), table(grid, width)]
     return "\n\n".join(parts) or "No runs yet."
@@ -198,12 +182,9 @@ def history_text(records: Iterable[dict[str, Any]], width: int) -> str:
 
 def protocols_text(names: Sequence[str], width: int) -> str:
     rules = [PROTOCOLS[name].rules() for name in names]
-    shown = [
-        rule
-        for rule in rules[0]
-        if rule != "sigmas" and any(own[rule] for own in (protocol.rules() for protocol in PROTOCOLS.values()))
-    ]
-    grid = [text_column("Rule", [flag(rule)[2:] for rule in shown])]
+    used = {rule for protocol in PROTOCOLS.values() for rule, value in protocol.rules().items() if value}
+    shown = [rule for rule in rules[0] if rule in used and rule != "sigmas"]
+    grid = [text_column("Rule", [rule_name(rule) for rule in shown])]
     grid += [
         text_column(name, [f"{own[rule]:.2g}" if "epsilon" in rule else rule_text(rule, own[rule]) for rule in shown])
         for name, own in zip(names, rules, strict=True)

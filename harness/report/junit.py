@@ -16,9 +16,8 @@ def junit_xml(run: Run) -> bytes:
     def case(group: str, name: str, kind: str, problems: list[str]) -> None:
         element = ElementTree.SubElement(suite, "testcase", classname=printable(group), name=printable(name))
         if problems:
-            ElementTree.SubElement(element, kind, message=printable(problems[0])).text = "\n".join(
-                map(printable, problems)
-            )
+            problem = ElementTree.SubElement(element, kind, message=printable(problems[0]))
+            problem.text = "\n".join(map(printable, problems))
 
     def errors(findings: Iterable[Finding]) -> list[str]:
         return [finding_line("", found) for found in findings if found.severity == "error"]
@@ -26,19 +25,11 @@ def junit_xml(run: Run) -> bytes:
     if problems := errors(run.run_findings):
         case("harness", "run", "error", problems)
     for board, entry in run.entries():
-        case(
-            f"{board.dataset}.{board.protocol}",
-            f"{entry.name}: scored",
-            "error",
-            errors([*board.findings, *entry.score.findings]),
-        )
+        problems = errors([*board.findings, *entry.score.findings])
+        case(f"{board.dataset}.{board.protocol}", f"{entry.name}: scored", "error", problems)
     for check in run.checks:
-        case(
-            f"{check.dataset}.{check.protocol}",
-            f"{check.model}: {check.kind} {check.name}",
-            "failure",
-            [check.message] * (not check.passed),
-        )
+        problems = [] if check.passed else [check.message]
+        case(f"{check.dataset}.{check.protocol}", f"{check.model}: {check.kind} {check.name}", "failure", problems)
     for element in (root, suite):
         element.set("tests", str(len(suite)))
         element.attrib |= {f"{kind}s": str(len(suite.findall(f"*/{kind}"))) for kind in ("failure", "error")}

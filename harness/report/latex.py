@@ -8,17 +8,12 @@ from harness.results import Run
 PREAMBLE = "% Needs \\usepackage{booktabs} and \\usepackage{adjustbox}.\n"
 
 
+def _bold(text: str) -> str:
+    return rf"\textbf{{{text}}}"
+
+
 def _table(grid: Grid, caption: str) -> str:
-    columns = [
-        [
-            for_latex(column.heading),
-            *(
-                rf"\textbf{{{cell}}}" if row in column.best else for_latex(cell)
-                for row, cell in enumerate(column.cells)
-            ),
-        ]
-        for column in grid
-    ]
+    columns = [[for_latex(column.heading), *column.marked_up(for_latex, _bold)] for column in grid]
     heading, *rows = (" & ".join(row) + r" \\" for row in zip(*columns, strict=True))
     alignment = "".join("r" if column.values else "l" for column in grid)
     tabular = [

@@ -12,13 +12,13 @@ SUMMARY_COLUMNS = ("Rank", "Model", "AP", "95% interval", "Change", "AP50", "AP7
 SUMMARY_BOARDS, SUMMARY_ROWS = 10, 50  # a comment on a pull request has a size limit
 
 
+def _bold(text: str) -> str:
+    return f"**{text}**"
+
+
 def table(grid: Grid) -> str:
     columns = [
-        [
-            for_markdown(column.heading),
-            "---:" if column.values else ":---",
-            *(f"**{cell}**" if row in column.best else for_markdown(cell) for row, cell in enumerate(column.cells)),
-        ]
+        [for_markdown(column.heading), "---:" if column.values else ":---", *column.marked_up(for_markdown, _bold)]
         for column in grid
     ]
     return "\n".join(f"| {' | '.join(row)} |" for row in zip(*columns, strict=True))
@@ -28,10 +28,7 @@ def _findings(findings: Sequence[tuple[str, Finding]]) -> Iterator[str]:
     if findings:
         yield "## Findings"
         yield "\n".join(
-            (
-                f"- **{found.severity}** `{found.code}` "
-                f"{for_markdown(f'{subject}: {found.message}' if subject else found.message)}"
-            )
+            f"- **{found.severity}** `{found.code}` {for_markdown(grids.finding_text(subject, found))}"
             for subject, found in findings
         )
 
@@ -58,7 +55,7 @@ def leaderboard(run: Run) -> str:
 def summary(run: Run) -> str:
     failed = [check for check in run.checks if not check.passed]
     verdict = ("Passed", "Failed", "Could not finish")[run.exit_code]
-    parts = [f"# {verdict}{f': {for_markdown(run.label)}' if run.label else ''}"]
+    parts = [f"# {verdict}: {for_markdown(run.label)}" if run.label else f"# {verdict}"]
     if run.checks:
         parts.append(f"{len(run.checks) - len(failed):,} of {counted(len(run.checks), 'check')} passed.")
     if failed:

@@ -6,6 +6,7 @@ import numpy as np
 
 from harness.frozen import frozen
 from harness.report.details import BACKGROUND
+from harness.report.grids import points
 from harness.results import Entry, Score
 from harness.table import Floats
 
@@ -31,19 +32,18 @@ def class_by_model(entries: Sequence[Entry], most: int) -> Matrix:
     names = list(common_classes(entries[0].score))[:most]
     aps = [entry.score.by_class("AP") for entry in entries]
     shade = np.array([[own.get(name) or 0 for own in aps] for name in names])
-    return Matrix(
-        names, [entry.name for entry in entries], shade, [[f"{value * 100:.1f}" for value in row] for row in shade]
-    )
+    texts = [[points(value) for value in row] for row in shade]
+    return Matrix(names, [entry.name for entry in entries], shade, texts)
 
 
 def confusion(score: Score) -> Matrix:
     """The classes with the most objects and detections, shaded by each row's share."""
     table, cells = score.per_class, score.tables["confusion"]
     weight = np.add(table["objects"], table["FP"])
-    shown = np.sort(np.argsort(-weight, kind="stable")[: min(CONFUSION_CLASSES, np.count_nonzero(weight))])
-    names = (
-        [table["class"][row] for row in shown] + [OTHERS] * int(len(shown) < np.count_nonzero(weight)) + [BACKGROUND]
-    )
+    in_use = int(np.count_nonzero(weight))
+    shown = np.sort(np.argsort(-weight, kind="stable")[: min(CONFUSION_CLASSES, in_use)])
+    names = [table["class"][row] for row in shown]
+    names += [OTHERS, BACKGROUND] if len(shown) < in_use else [BACKGROUND]
     place = np.full(len(weight) + 1, len(shown))
     place[shown], place[-1] = np.arange(len(shown)), len(names) - 1
     counts = np.zeros((len(names), len(names)), np.int64)

@@ -12,15 +12,13 @@ def _text(text: str) -> str:
     return escape(printable(text))
 
 
+def _bold(text: str) -> str:
+    return f"<b>{text}</b>"
+
+
 def _table(grid: Grid) -> str:
     columns = [
-        [
-            f"<th>{_text(column.heading)}</th>",
-            *(
-                f"<td><b>{cell}</b></td>" if row in column.best else f"<td>{_text(cell)}</td>"
-                for row, cell in enumerate(column.cells)
-            ),
-        ]
+        [f"<th>{_text(column.heading)}</th>", *(f"<td>{cell}</td>" for cell in column.marked_up(_text, _bold))]
         for column in grid
     ]
     heading, *rows = (f"<tr>{''.join(row)}</tr>" for row in zip(*columns, strict=True))

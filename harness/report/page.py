@@ -12,7 +12,8 @@ from harness.escaping import printable
 from harness.report import charts, grids, matrices
 from harness.report.gallery import Thumbnail, thumbnail
 from harness.report.records import as_records
-from harness.results import Board, Entry, Run
+from harness.results import Board, Columns, Entry, Run
+from harness.table import Floats
 from harness.version import VERSION
 
 # These keep the file under 10 MB, whatever was run.
@@ -48,15 +49,20 @@ class _Pictures:
             if path in self.embedded and self.boxes_left > 0:
                 number, small = self.embedded[path]
                 self.boxes_left -= len(shown["boxes"])
-                scale = np.tile(
-                    np.divide((small.width, small.height), shown["size"] if all(shown["size"]) else small.original), 2
-                )
-                boxes = [
-                    (*box[:3], *(np.maximum(box[3:], [-np.inf, -np.inf, 0, 0]) * scale).round(1).tolist())
-                    for box in shown["boxes"]
-                ]
+                size = shown["size"] if all(shown["size"]) else small.original
+                scale = np.tile(np.divide((small.width, small.height), size), 2)
+                boxes = [(outcome, name, score, *_drawn(box, scale)) for outcome, name, score, *box in shown["boxes"]]
                 frames.append({"name": shown["image"], "number": number, "picture": small, "boxes": boxes})
         return frames
+
+
+def _drawn(box: list[float], scale: Floats) -> list[float]:
+    """In the thumbnail's pixels. SVG allows no negative width or height."""
+    return (np.maximum(box, [-np.inf, -np.inf, 0, 0]) * scale).round(1).tolist()
+
+
+def _first_rows(columns: Columns) -> Columns:
+    return {name: values[:TABLE_ROWS] for name, values in columns.items()}
 
 
 def _packed(curve: Sequence[float]) -> str:
@@ -87,11 +93,9 @@ def _model_view(entry: Entry, pictures: _Pictures) -> dict[str, Any]:
         "name": entry.name,
         "confusion": matrices.confusion(entry.score),
         "errors": grids.columns_grid(errors, lambda name: name == "cost"),
-        "localisation": grids.columns_grid(bands, lambda _: False),
+        "localisation": grids.columns_grid(bands),
         "calibration_error": entry.score.calibration_error,
-        "worst": grids.columns_grid(
-            {name: values[:TABLE_ROWS] for name, values in tables["worst_images"].items()}, lambda _: False
-        ),
+        "worst": grids.columns_grid(_first_rows(tables["worst_images"])),
         "frames": pictures.frames(entry),
     }
 
@@ -105,8 +109,11 @@ def _details(board: Board, most_curves: int, pictures: _Pictures) -> dict[str, A
     with charts.styled():
         svgs = {name: charts.rendered(axes, "svg").decode() for name, axes in charts.line_charts(board).items()}
     scored = [entry for entry in entries if entry.ap is not None]
-    agreed = {name: values[:TABLE_ROWS] for name, values in (board.label_errors or {}).items() if values}
-    agreed = {name: [round(v, 3) if type(v) is float else v for v in values] for name, values in agreed.items()}
+    agreed = {
+        name: [round(value, 3) if type(value) is float else value for value in values]
+        for name, values in _first_rows(board.label_errors or {}).items()
+        if values
+    }
     return {
         "legend": list(zip((entry.name for entry in entries), charts.COLOURS, strict=False)),
         "charts": {name: Markup(svg[svg.index("<svg") :]) for name, svg in svgs.items()},  # Matplotlib escapes its text
@@ -115,7 +122,7 @@ def _details(board: Board, most_curves: int, pictures: _Pictures) -> dict[str, A
         "curves": _curve_data(entries, classes),
         "heat": matrices.class_by_model(scored, len(classes)) if scored else None,
         "models": [_model_view(entry, pictures) for entry in entries],
-        "label_errors": grids.columns_grid(agreed, lambda _: False),
+        "label_errors": grids.columns_grid(agreed),
     }
 
 
@@ -133,6 +140,7 @@ def page(run: Run) -> str:
         {
             "board": board,
             "title": grids.title(board),
+            "focus": grids.focus(board),
             **_leaderboard(board),
             "caption": " ".join(grids.caption(board)),
             **(_details(board, most_curves, pictures) if index < DETAILED_BOARDS else {}),

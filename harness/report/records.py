@@ -10,11 +10,15 @@ from harness.version import VERSION
 
 SCHEMA = 1
 Record = dict[str, Any]
-JSON_TABLES = ("errors", "localisation", "calibration", "worst_images")
+PLAIN_TABLES = ("errors", "localisation", "calibration", "worst_images")  # for JSON and CSV as they are
 
 
 def as_records(columns: Columns) -> list[Record]:
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def one_row(record: Record) -> Columns:
+    return {name: [value] for name, value in record.items()}
 
 
 def stacked(parts: Iterable[tuple[Record, Columns]], names: Iterable[str] = ()) -> Columns:
@@ -43,22 +47,20 @@ def leaderboard_columns(run: Run) -> Columns:
     def row(board: Board, entry: Entry) -> tuple[Record, Columns]:
         values: Record = {"rank": entry.rank, **entry.score.metrics}
         if found := entry.uncertainty:
-            values |= dict(
-                zip(
-                    ("AP_low", "AP_high", "gap", "gap_low", "gap_high"),
-                    (*found.interval, found.gap, *found.gap_interval),
-                    strict=True,
-                )
-            )
+            values["AP_low"], values["AP_high"] = found.interval
+            values["gap"] = found.gap
+            values["gap_low"], values["gap_high"] = found.gap_interval
             values["tied_with_leader"] = found.tied_with_leader
-        values |= ({} if entry.change is None else {"AP_change": entry.change}) | entry.info
+        if entry.change is not None:
+            values["AP_change"] = entry.change
+        values |= entry.info
         codes = " ".join(dict.fromkeys(f"{found.severity}:{found.code}" for found in flags(board, entry)))
         values |= {
             "detections": entry.score.detections,
             "findings": codes,
             "signature": entry.score.terms and entry.score.terms.signature,
         }
-        return where(board, entry), {name: [value] for name, value in values.items()}
+        return where(board, entry), one_row(values)
 
     metrics = (name for _, entry in run.entries() for name in entry.score.metrics)
     return stacked((row(*pair) for pair in run.entries()), ("dataset", "protocol", "rank", "model", "AP", *metrics))
@@ -87,7 +89,7 @@ def _entry_record(entry: Entry) -> Record:
         "info": entry.info,
         "bootstrap": entry.uncertainty and vars(entry.uncertainty),
         "operating_points": score.operating_points,
-        **{name: as_records(score.tables[name]) for name in JSON_TABLES if name in score.tables},
+        **{name: as_records(score.tables[name]) for name in PLAIN_TABLES if name in score.tables},
     }
     numbers = {
         "AP_change": entry.change,
@@ -149,11 +151,10 @@ def history_columns(records: Iterable[tuple[Record, Columns]], per_class: bool) 
     def parts() -> Iterable[tuple[Record, Columns]]:
         for record, classes in records:
             metrics = record.pop("metrics")
-            yield record, classes if per_class else {name: [value] for name, value in (metrics or {"AP": None}).items()}
+            yield record, classes if per_class else one_row(metrics or {"AP": None})
 
-    return stacked(
-        parts(), ("run", "time", "label", "dataset", "protocol", "model", *(["class"] if per_class else []), "AP")
-    )
+    keys = ("run", "time", "label", "dataset", "protocol", "model")
+    return stacked(parts(), (*keys, "class", "AP") if per_class else (*keys, "AP"))
 
 
 def run_records(records: Iterable[tuple[Record, Columns]]) -> list[Record]:

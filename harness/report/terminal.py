@@ -22,9 +22,8 @@ def _width(text: str) -> int:
 def _padded(column: Column) -> list[str]:
     cells = [printable(cell) for cell in (column.heading, *column.cells)]
     width = max(map(_width, cells))
-    padded = [
-        " " * (width - _width(cell)) + cell if column.values else cell + " " * (width - _width(cell)) for cell in cells
-    ]
+    spaces = [" " * (width - _width(cell)) for cell in cells]
+    padded = [space + cell if column.values else cell + space for space, cell in zip(spaces, cells, strict=True)]
     return [padded[0], "-" * width, *padded[1:]]
 
 
@@ -45,6 +44,11 @@ def wrapped(text: str, width: int, indent: str = "") -> str:
     import textwrap
 
     return textwrap.fill(text, width, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False)
+
+
+def paragraphs(*parts: str) -> str:
+    """Those that are not empty, with blank lines between them."""
+    return "\n\n".join(filter(None, parts))
 
 
 def _board(board: Board, width: int) -> Iterator[str]:
