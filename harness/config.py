@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -113,15 +114,17 @@ def output_folder(path: Path) -> Path:
 
 
 def _top_level(path: Path) -> Section:
+    text = ""
     try:
-        content = tomllib.loads(read_text(path, None), parse_float=_Printed.parse)
+        content = tomllib.loads(text := read_text(path, None), parse_float=_Printed.parse)
     except InputError as failure:
         raise InputError(
             replace(found, message=found.message.partition(", or pass")[0].rstrip(".") + ".")
             for found in failure.findings
         ) from None
     except (ValueError, RecursionError) as failure:
-        raise _Place(path).error(f"not valid TOML: {failure}.") from None
+        hint = " Write a Windows path with forward slashes, or in single quotes." * bool(re.search(r'".*\\', text))
+        raise _Place(path).error(f"not valid TOML: {failure}.{hint}") from None
     own = {"output": values.path, "protocols": _names} | dict.fromkeys(("datasets", "models", "expect", "gate"), _as_is)
     top = _Place(path).settings(
         content, own, (*options.SCORING_OPTIONS, *options.OUTPUT_OPTIONS), ("datasets", "models")

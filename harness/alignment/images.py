@@ -1,5 +1,6 @@
 """Which image of the ground truth each predicted image is."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
@@ -149,6 +150,8 @@ def _unknown_images(table: Table, unknown: Array, are_all: bool, truth: Table, r
     examples = listed([quoted(table.images.names[row]) for row in unknown[:3]], count)
     first = table.locate(np.flatnonzero(table.image == unknown[0])[:1])
     message = f"{first}: predictions on {counted(count, 'image')} that the ground truth lacks: {examples}."
+    if re.fullmatch(r"\d[.,]\d+E\+\d+", table.images.names[unknown[0]]):
+        message += " A spreadsheet seems to have rounded long numbers: import that column as text."
     if are_all:
         theirs = listed(
             [quoted(key) for key in (true.ids if true.ids and table.images.ids else true.names)[:3]], len(true)
@@ -156,6 +159,8 @@ def _unknown_images(table: Table, unknown: Array, are_all: bool, truth: Table, r
         hint = "Is this the right dataset and split?"
         if not (table.images.named or true.ids):
             hint = "These are COCO ids: score against the COCO file that they are from, or write file stems as ids."
+        if table.source.files and set(table.images.names) & set(truth.classes.names):
+            hint = "A file for each class must be called comp4_det_<split>_<class>.txt."
         return error("unknown-images", f"{message} No image joins at all; the ground truth has {theirs}. {hint}", count)
     if reading.unknown_images != "error":
         fate = "were left out" if reading.unknown_images == "ignore" else "count as false positives"

@@ -20,7 +20,10 @@ FILE_NAME = re.compile(r"(?:^|/)(?:comp\d[^/]*?_)?det_([^_/]+)_([^/]+)\.txt$", r
 def result_files(folder: Folder) -> list[str]:
     names = folder.files("txt")
     matching = [name for name in names if "det_" in name.lower() and FILE_NAME.search(name)]
-    return matching if len(matching) == len(names) or any("comp" in name.lower() for name in matching) else []
+    if any("comp" in name.lower() for name in matching):
+        return matching
+    are_frames = all(name[:-4].rpartition("_")[2].isdigit() for name in matching)  # such as det_cam_0001.txt
+    return matching if len(matching) == len(names) and not are_frames else []
 
 
 def read(folder: Folder, reading: Reading) -> Table:

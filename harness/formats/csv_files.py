@@ -42,7 +42,7 @@ Recognizer = Callable[[list[str]], Header | None]
 
 def find_header(head: str, recognizer: Recognizer = recognize) -> tuple[str, int, Header] | None:
     """The delimiter, the header's line from 0, and what its columns hold."""
-    for number, line in enumerate(head.splitlines()[:TITLE_ROWS]):
+    for number, line in enumerate(re.split(r"\r\n?|\n", head, maxsplit=TITLE_ROWS)[:TITLE_ROWS]):
         for delimiter in DELIMITERS:
             if header := recognizer(line.split(delimiter)):
                 return delimiter, number, header
@@ -90,15 +90,19 @@ def _records(file: io.TextIOBase, path: Path, delimiter: str, skipped: int) -> I
     headings = next(reader)
     yield headings
     width, marked = len(headings), ["\ufeff" + headings[0], *headings[1:]]  # files joined end to end repeat these
+    end = reader.line_num + skipped
     for cells in reader:
+        line, end = end + 1, reader.line_num + skipped
+        if end > line and any(cell.partition("\n")[2].count(delimiter) >= width - 1 for cell in cells):
+            raise malformed(f"{path} line {line}", "an unclosed quote, which takes in the rows below it")
         if not any(cells) or cells in (headings, marked) or (len(cells) == 1 and not cells[0].strip()):
             continue
         if len(cells) != width:
             if any(cell.strip() for cell in cells[width:]):
                 problem = f"{len(cells)} cells under a header of {width}. Quote cells that hold the delimiter"
-                raise malformed(f"{path} line {reader.line_num + skipped}", problem)
+                raise malformed(f"{path} line {line}", problem)
             cells = (cells + [""] * width)[:width]
-        cells.append(reader.line_num + skipped)  # type: ignore[arg-type]
+        cells.append(line)  # type: ignore[arg-type]
         yield cells
 
 

@@ -29,9 +29,12 @@ def reading(path: object) -> Iterator[None]:
 
 
 def encoding_error(path: object, failure: UnicodeError) -> InputError:
-    encoding, start = getattr(failure, "encoding", "valid"), getattr(failure, "object", b"")[:2]
+    encoding, start = getattr(failure, "encoding", None), getattr(failure, "object", b"")[:2]
+    if encoding != "utf-8":
+        message = f"{path} is not in the encoding that --encoding names, which applies to the files of both sides."
+        return InputError.of("wrong-encoding", f"{message} Save them all as UTF-8, or all in that encoding.")
     hint = "--encoding utf-16" if start in (b"\xff\xfe", b"\xfe\xff") else "its encoding, as in --encoding cp1252"
-    return InputError.of("wrong-encoding", f"{path} is not {encoding.upper()} text. Save it as UTF-8, or pass {hint}.")
+    return InputError.of("wrong-encoding", f"{path} is not UTF-8 text. Save it as UTF-8, or pass {hint}.")
 
 
 def read_bytes(path: Path | str, most: int = limits.SETTINGS_BYTES) -> bytes:

@@ -4,12 +4,13 @@ What the numbers of a row mean is decided once for the whole folder. Where value
 table carries the others as rivals, for the overlap with the ground truth to settle.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from harness.findings import InputError, counted, quoted
+from harness.findings import Finding, InputError, counted, quoted, warning
 from harness.formats.build import class_number, classes_of_labels, malformed, voc_pixels_for
 from harness.formats.text_rows import Rows, read_rows
 from harness.frozen import frozen
@@ -19,6 +20,7 @@ from harness.table import Array, Floats, Images, Source, Table
 
 SAMPLE_ROWS = 2000
 SLACK = 0.02  # of the image's side, by which a box may stick out and still count as inside
+_NUMBERS_IN_NAME = re.compile(r"(?:[ \t,;]+-?\d[\d.]*){4}")
 
 
 @frozen
@@ -61,6 +63,10 @@ def read(
         problem = "expected a class and then at least four plain numbers, with no brackets or words after them"
         raise malformed(source.locate(int(np.argmax(rows.length < 4))), problem)
 
+    if joined := [code for code, label in enumerate(rows.labels) if _NUMBERS_IN_NAME.search(label)]:
+        row = int(np.argmax(np.isin(rows.label, joined)))
+        raise malformed(source.locate(row), "more numbers than one box has, as if a line break is missing")
+
     classes, class_of_label = classes_of_labels(rows.labels, numbered)
     layout = reading.box or ("cxcywh-normalized" if numbered else "xyxy")
     source = replace(source, box=layout, voc_pixels=voc_pixels_for(layout, reading))
@@ -74,7 +80,25 @@ def read(
 
     meanings, settled = _meanings(rows, source, numbered, reading, hints)
     first, *rivals = map(table, meanings)
+    if first.source.row == "polygon" and not reading.row:
+        first = first.noting(*_joined_rows(rows, source, reading))
     return replace(first, rivals=tuple(rivals), settled=settled)
+
+
+def _joined_rows(rows: Rows, source: Source, reading: Reading) -> list[Finding]:
+    """Boxes that were appended without a line break, with or without a space, parse as one polygon."""
+    long = np.flatnonzero(rows.length > 4)
+    length = rows.length[long]
+    if not 0 < len(long) < len(rows) / 4 or not ((length % 4 == 0) | (length % 5 == 4)).all():
+        return []
+    last_four = rows.numbers.values[rows.numbers.ends[long, None] + np.arange(-4, 0)]
+    if not _inside_image(to_xywh(last_four, "cxcywh")).all():
+        return []
+    message = (
+        f"{source.locate(int(long[0]))}: {counted(len(long), 'polygon')} among boxes, which may be boxes with no line "
+        f"break between them. Add the breaks, or pass {reading.flag('row')} polygon if they are polygons."
+    )
+    return [warning("joined-rows", message, len(long))]
 
 
 def _has_named_pixels(rows: Rows) -> bool:

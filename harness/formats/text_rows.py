@@ -93,7 +93,7 @@ def _read_part(
 
 
 def _plain_utf8(data: bytes, path: str, encoding: str | None) -> bytes:
-    data = files.decode(data, path, encoding).replace("\xa0", " ").encode(errors="replace")
+    data = files.decode(data, path, encoding).replace("\xa0", " ").replace("\ufeff", "").encode(errors="replace")
     if _DIGITS_AROUND_COMMA.search(data) and _DECIMAL_COMMAS.search(data[:4096]):
         return _DIGITS_AROUND_COMMA.sub(b".", data)
     return data

@@ -179,3 +179,73 @@ def test_a_class_mapped_twice(evaluate, tmp_path, name, text):
 def test_a_misspelt_class_map(evaluate, tmp_path):
     outcome = evaluate(*SCENE, "--class-map", put(tmp_path / "map.yaml", "clas00: NULL\n"))
     outcome.scores().says("note", "class-map-unused", "clas00", "Did you mean 'class00'")
+
+
+@pytest.mark.parametrize(("glue", "count"), [("", 1), (" ", 2)])
+def test_yolo_boxes_without_line_breaks(evaluate, tmp_path, glue, count):
+    truth = rewrite(TRUTH["yolo"](tmp_path).parent, lambda text: text.replace("\n", glue, count), "000001.txt")
+    evaluate(truth, SCENE.results).says("warning", "joined-rows", "000001.txt line 1", "--truth-row polygon")
+    evaluate(truth, SCENE.results, "--truth-row", "polygon").is_quiet()
+
+
+def test_a_few_polygons_among_boxes(evaluate, tmp_path):
+    def row(name, box, _):
+        x, y, w, h = box
+        return [name, x - w / 2, y - h / 2, x + w / 2, y, x, y + h / 2] if x < 0.25 else [name, *box]
+
+    evaluate(files.write_yolo(tmp_path, SCENE, row), SCENE.results).scores().is_quiet()
+
+
+@pytest.mark.parametrize("glue", ["", " "])
+@pytest.mark.parametrize("side", [0, 1])
+def test_named_boxes_without_line_breaks(evaluate, tmp_path, glue, side):
+    sides = TRUTH["text"](tmp_path), PREDICTIONS["text"](tmp_path)
+    rewrite(sides[side], lambda text: text.replace("\n", glue, 1), "000001.txt")
+    evaluate(*sides).says("error", "malformed-record", "000001.txt line 1", "line break")
+
+
+def test_byte_order_marks_from_appending(evaluate, tmp_path):
+    predictions = rewrite(PREDICTIONS["yolo"](tmp_path), lambda text: text.replace("\n", "\n\ufeff"))
+    evaluate(SCENE.truth, predictions).scores().is_quiet()
+
+
+def test_frames_named_like_voc_results(evaluate, tmp_path):
+    scene = files.with_file_names("det_cam_{}.jpg")
+    evaluate(scene.truth, PREDICTIONS["yolo"](tmp_path, scene)).scores().is_quiet()
+
+
+def test_voc_results_named_by_class_alone(evaluate, tmp_path):
+    predictions = PREDICTIONS["voc"](tmp_path)
+    for path in list(predictions.iterdir()):
+        path.rename(path.with_name(path.name.removeprefix("comp4_det_test_")))
+    evaluate(SCENE.truth, predictions).says("error", "unknown-images", "comp4_det_<split>_<class>.txt")
+
+
+def test_quotes_in_a_column_that_is_not_read(evaluate, tmp_path):
+    def with_remark(remark):
+        return put(tmp_path / "model.csv", "\n".join([HEADER + ",remark", ROWS[0], f"{ROWS[1]},{remark}", *ROWS[2:]]))
+
+    evaluate(SCENE.truth, with_remark('"blurred,\nat night"')).scores().is_quiet()
+    evaluate(SCENE.truth, with_remark('"blurred')).says("error", "malformed-record", "line 3", "unclosed quote")
+
+
+def test_a_title_with_other_line_separators(evaluate, tmp_path):
+    evaluate(SCENE.truth, put(tmp_path / "model.csv", "\fRun\u2028May\n" + CSV)).scores().is_quiet()
+
+
+def test_stems_rounded_by_a_spreadsheet(evaluate, tmp_path):
+    predictions = put(tmp_path / "model.csv", re.sub(r"\d+\.jpg", "2.02001E+13", CSV))
+    evaluate(SCENE.truth, predictions).says("error", "unknown-images", "spreadsheet")
+
+
+def test_sides_in_different_encodings(evaluate, tmp_path):
+    truth = put(tmp_path / "truth.csv", files.csv_text(SCENE, OBJECTS))
+    predictions = put(tmp_path / "model.csv", CSV.encode("utf-16"))
+    evaluate(truth, predictions, "--encoding", "utf-16").says("error", "wrong-encoding", "truth.csv", "both sides")
+
+
+def test_windows_path_in_a_config(command, tmp_path):
+    code, _, errors = command("run", put(tmp_path / "run.toml", '[datasets.val]\ntruth = "C:\\Users\\val.json"\n'))
+    assert code == 2
+    assert "line 2" in errors
+    assert "forward slashes" in errors
