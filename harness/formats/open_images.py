@@ -1,6 +1,5 @@
 """Open Images' side files: the class hierarchy, and the labels verified for whole images."""
 
-import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,7 +8,7 @@ import numpy as np
 
 from harness.findings import InputError, quoted
 from harness.formats import csv_files
-from harness.formats.build import malformed
+from harness.formats.build import class_number, malformed
 from harness.formats.class_lists import read_json
 from harness.formats.columns import Header, plain_heading
 from harness.options import Reading
@@ -64,6 +63,11 @@ def _label_header(headings: list[str]) -> Header | None:
     return Header(places, "", is_open_images=True) if len(places) == len(LABEL_COLUMNS) else None
 
 
+def _plain_verdict(cell: str) -> str:
+    word = cell.strip().lower().replace(",", ".")
+    return word if (number := class_number(word)) is None else str(number)
+
+
 def _read_image_labels(path: Path, encoding: str | None) -> list[tuple[str, str, bool]]:
     rows = []
     with csv_files.opened(path, encoding, _label_header, "ImageID, LabelName and Confidence") as (
@@ -75,7 +79,7 @@ def _read_image_labels(path: Path, encoding: str | None) -> list[tuple[str, str,
         image, label, confidence = header.places.values()
         for cells in records:
             word = cells[confidence]
-            verdict = VERDICTS.get(word if word in VERDICTS else re.sub(r"[.,]0*$", "", word.strip().lower()))
+            verdict = VERDICTS.get(word if word in VERDICTS else _plain_verdict(word))
             if verdict is None or not (cells[image] and cells[label]):
                 found = ", ".join(quoted(cells[place]) for place in header.places.values())
                 problem = f"expected an ImageID, a LabelName and a Confidence of 0 or 1, not {found}"

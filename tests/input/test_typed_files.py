@@ -145,6 +145,7 @@ LABEL_FORMS = {
     "semicolons": LABELS.replace(",", ";").replace(";0", ";0,0"),
     "tabs": LABELS.replace(",", "\t"),
     "title": "Verified labels\n\n" + LABELS.replace("\n", "\n \n"),
+    "exponents": LABELS.replace(",1", ",1.0E+00").replace(",0", ",0E+00"),
     "words": LABELS.replace(",1", ",TRUE").replace(",0", ",FALSE"),
 }
 
