@@ -10,6 +10,4 @@ UNBOXED = 16  # the file gives a mask or keypoints and no box
 # Values of `Masks.kind`.
 NO_MASK, POLYGONS, RUNS, COMPRESSED = range(4)
 
-PICTURE_SUFFIXES = frozenset(
-    ["avif", "bmp", "dng", "gif", "heic", "heif", "jp2", "jpeg", "jpg", "mpo", "png", "tif", "tiff", "webp"]
-)
+PICTURE_SUFFIXES = frozenset("avif bmp dng gif heic heif jfif jp2 jpeg jpg mpo pgm png ppm tif tiff webp".split())

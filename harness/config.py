@@ -16,7 +16,7 @@ from harness.formats.files import read_text
 from harness.frozen import frozen
 from harness.options import Analysis, Option, Outputs, parse_options, prediction_reading, record_of, truth_reading
 from harness.plan import Dataset, Expectation, Gate, Model, Plan, checked_info, protocols_for
-from harness.results import COUNTS, Figure
+from harness.results import NOT_POINTS, Figure
 
 GATE_RESAMPLES = 500
 Section = dict[str, Any]
@@ -110,26 +110,36 @@ def read_config(path: Path, overrides: Section | None = None) -> Plan:
 
 
 def output_folder(path: Path) -> Path:
-    return _top_level(path)["output"]
+    """Of a config that may have other faults. A folder stands for itself."""
+    if path.is_dir():
+        return path
+    given = {key: value for key, value in _content(path).items() if key == "output"}
+    return _Place(path).settings(given, {"output": values.path}).get("output", _default_output(path))
 
 
-def _top_level(path: Path) -> Section:
+def _default_output(path: Path) -> Path:
+    return path.parent / "reports" / path.stem
+
+
+def _content(path: Path) -> Section:
     text = ""
     try:
-        content = tomllib.loads(text := read_text(path, None), parse_float=_Printed.parse)
+        return tomllib.loads(text := read_text(path, None), parse_float=_Printed.parse)
     except InputError as failure:
         raise InputError(
             replace(found, message=found.message.partition(", or pass")[0].rstrip(".") + ".")
             for found in failure.findings
         ) from None
     except (ValueError, RecursionError) as failure:
-        hint = " Write a Windows path with forward slashes, or in single quotes." * bool(re.search(r'".*\\', text))
+        hint = " Write a Windows path with forward slashes, or in single quotes." if re.search(r'".*\\', text) else ""
         raise _Place(path).error(f"not valid TOML: {failure}.{hint}") from None
+
+
+def _top_level(path: Path) -> Section:
     own = {"output": values.path, "protocols": _names} | dict.fromkeys(("datasets", "models", "expect", "gate"), _as_is)
-    top = _Place(path).settings(
-        content, own, (*options.SCORING_OPTIONS, *options.OUTPUT_OPTIONS), ("datasets", "models")
-    )
-    return {"output": path.parent / "reports" / path.stem} | top
+    allowed = (*options.SCORING_OPTIONS, *options.OUTPUT_OPTIONS)
+    top = _Place(path).settings(_content(path), own, allowed, ("datasets", "models"))
+    return {"output": _default_output(path)} | top
 
 
 def _dataset_settings(place: _Place, section: Any) -> Section:
@@ -161,9 +171,8 @@ def _planned(place: _Place, name: str, settings: Section, models: dict[str, Sect
             reading = truth_reading(settings | options.pick(own, options.TRUTH_OPTIONS))
             for found, path in _expanded(own["predictions"][name], name, place.file.parent):
                 label = key if found is None else f"{key}/{found}" if has_globs > 1 else found
-                parts.setdefault(reading, []).append(
-                    Model(label, path, prediction_reading(settings | own), own["info"])
-                )
+                model = Model(label, path, prediction_reading(settings | own), own["info"], key if found else None)
+                parts.setdefault(reading, []).append(model)
     names = [model.name for part in parts.values() for model in part]
     if not names:
         raise (place / "datasets" / name).error("has no model with predictions for it.")
@@ -199,7 +208,7 @@ def _gate(place: _Place, section: Any) -> Gate:
 
     def limits(key: str) -> dict[str, float]:
         table = (place / key).table(settings.get(key, {}))
-        if counts := [name for name in table if name in (*COUNTS, "confidence", "class")]:
+        if counts := [name for name in table if name in NOT_POINTS]:
             raise (place / key).error(f"cannot limit {counts[0]}: only figures in points, where more is better.")
         numbers = (place / key).settings(table, dict.fromkeys(table, values.points))
         return {name: value if "min" in key and value <= 1 else value / 100 for name, value in numbers.items()}

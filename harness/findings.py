@@ -78,4 +78,5 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
 
     spellings = {choice.casefold(): choice for choice in choices}
     near = difflib.get_close_matches(word.casefold()[:200], spellings, n=1, cutoff=0.7)
+    near = near or [spelling for spelling in spellings if len(word) > 3 and spelling.startswith(word.casefold())]
     return f" Did you mean {quoted(spellings[near[0]])}?" if near else ""

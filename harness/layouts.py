@@ -37,11 +37,12 @@ def to_xywh(numbers: Floats, layout: str, voc_pixels: str | None = None) -> Floa
 def from_xywh(box: Floats, layout: str, voc_pixels: str | None = None) -> Floats:
     shape = layout.removesuffix(NORMALIZED)
     numbers = box.copy()
-    if shape == "cxcywh":
-        numbers[:, :2] += box[:, 2:] / 2
-    elif shape != "xywh":
-        numbers[:, 2:] += box[:, :2]
-        numbers[:, :2] += voc_pixels == "inclusive"
+    with np.errstate(invalid="ignore", over="ignore"):
+        if shape == "cxcywh":
+            numbers[:, :2] += box[:, 2:] / 2
+        elif shape != "xywh":
+            numbers[:, 2:] += box[:, :2]
+            numbers[:, :2] += voc_pixels == "inclusive"
     return numbers[:, [1, 0, 3, 2]] if shape == "yxyx" else numbers
 
 

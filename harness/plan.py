@@ -41,6 +41,7 @@ class Model:
     source: Any  # a path, or predictions in memory
     reading: Reading
     info: Info = field(default_factory=dict)
+    glob: str | None = None  # the name of the config's model whose glob found it
 
 
 @frozen

@@ -18,6 +18,7 @@ Columns = dict[str, list[Any]]
 Info = dict[str, str | float]
 
 COUNTS = ("TP", "FP", "FN", "objects")  # whole numbers; other figures but `confidence` are fractions
+NOT_POINTS = (*COUNTS, "confidence", "class")
 
 
 @frozen
@@ -81,6 +82,7 @@ class Entry:
     uncertainty: Uncertainty | None = None
     change: float | None = None  # of AP, since the baseline
     reused: bool = False
+    glob: str | None = None  # the name of the config's model whose glob found it
 
     @property
     def ap(self) -> float | None:

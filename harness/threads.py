@@ -144,6 +144,10 @@ class Once(Generic[Value]):
         self._lock = threading.Lock()
         self._outcome: list[Value] | Exception = []
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A lock cannot be pickled, so a copy computes its own value."""
+        return Once, (self._compute,)
+
     def start(self) -> bool:
         """Compute the value here and now. False if another thread is at it."""
         if is_free := self._lock.acquire(blocking=False):

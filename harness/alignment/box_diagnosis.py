@@ -1,6 +1,7 @@
 """Whether another reading of the boxes fits the ground truth so much better that this one must be a mistake."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from harness.alignment.truth import Truth
 from harness.codes import UNBOXED
 from harness.findings import Finding, error, warning
 from harness.frozen import frozen
-from harness.layouts import from_xywh, is_normalized, to_xywh
+from harness.layouts import from_xywh, is_normalized, reread, to_xywh
 from harness.options import Reading
 from harness.table import Array, Floats, Table
 
@@ -28,6 +29,7 @@ class _Other:
     fix: str
     image: Array
     box: Floats
+    truth: Truth | None = None  # if it is the ground truth that is read in another way
 
 
 def diagnose_boxes(sample: Table, truth: Truth, reading: Reading, pixel_rows: str | None) -> tuple[Fit, list[Finding]]:
@@ -61,9 +63,10 @@ def diagnose_boxes(sample: Table, truth: Truth, reading: Reading, pixel_rows: st
     ]
     must_differ = bool(pixel_rows) or (are_tiny and not reading.box)
     if current.share < 0.6 and not must_differ:
-        others += [*_rescaled(sample, sizes), *_on_other_images(sample, truth), *_on_centres(sample, truth)]
+        others += [*_rescaled(sample, sizes), *_on_other_images(sample, truth), *_on_other_truths(sample, truth)]
     fit, other = max(
-        ((measure_fit(truth, other.image, other.box), other) for other in others), key=lambda pair: pair[0].iou.sum()
+        ((measure_fit(other.truth or truth, other.image, other.box), other) for other in others),
+        key=lambda pair: pair[0].iou.sum(),
     )
     shares = (
         f"{other.meaning}, {fit.share:.0%} of the confident boxes overlap an object; as {source.box}, "
@@ -84,10 +87,10 @@ def diagnose_boxes(sample: Table, truth: Truth, reading: Reading, pixel_rows: st
     if is_better(fit.iou, current.iou, least=0.2 * len(sample)):
         is_tight = fit.share >= 0.8 and np.median(fit.iou) >= 0.85
         is_certain = gains(fit.iou, current.iou) >= 3 and (
-            is_tight or _is_beyond_chance(fit, other, truth, len(others))
+            is_tight or _is_beyond_chance(fit, other, other.truth or truth, len(others))
         )
         if is_certain or (is_tight and other.code == "box-layout"):
-            is_overruled = other.code == "box-layout" and reading.box
+            is_overruled = other.code == "box-layout" and reading.box and not other.truth
             report = error if is_certain and not is_overruled else warning
             return fit if is_certain else current, [report(other.code, f"{source.path}: {shares}. {other.fix}")]
     return current, _poor_fit(sample, current, others, per_fraction[:, :2])
@@ -129,11 +132,19 @@ def _layout_fix(layout: str, sample: Table, truth: Truth) -> str:
     return f"Pass --box {layout}." + " Or, if the ground truth gives centres, --truth-box cxcywh." * is_either
 
 
-def _on_centres(sample: Table, truth: Truth) -> Iterator[_Other]:
-    """Small objects given by their centres stay inside the image, so only predictions can show that mistake."""
+def _on_other_truths(sample: Table, truth: Truth) -> Iterator[_Other]:
+    """The mistakes that the images' bounds cannot show: centres of small objects, and any if there are no sizes."""
+    true, stated = truth.table, truth.table.source.box
+    if truth.reading.box or is_normalized(stated) or true.source.voc_pixels or true.source.row == "polygon":
+        return
+    layouts = {"xywh", "xyxy"} if np.isnan(true.images.sizes).all() else set()
     if _may_be_centres(truth) and not sample.source.box.startswith("cxcywh"):
-        meaning, fix = "against the ground truth read as cxcywh", "Pass --truth-box cxcywh."
-        yield _Other("box-layout", meaning, fix, sample.image, from_xywh(sample.box, "cxcywh"))
+        layouts.add("cxcywh")
+    near = true.take(np.isin(true.image, sample.image))
+    for layout in sorted(layouts - {stated}) if len(near) else ():
+        meaning, fix = f"against the ground truth read as {layout}", f"Pass --truth-box {layout}."
+        other = replace(truth, table=reread(near, layout, None))
+        yield _Other("box-layout", meaning, fix, sample.image, sample.box, other)
 
 
 def _is_beyond_chance(fit: Fit, other: _Other, truth: Truth, readings: int) -> bool:
@@ -151,7 +162,11 @@ def _poor_fit(sample: Table, fit: Fit, others: list[_Other], bounds: Floats) -> 
         return []
     hint = "No other layout, scale or image order fits clearly better, so this may simply be a weak model."
     if (outside := np.mean(~inside_image(sample.box, bounds))) >= 0.3:
-        fitting = [other for other in others if other.code == "box-layout" and inside_image(other.box, bounds).all()]
+        fitting = [
+            other
+            for other in others
+            if other.code == "box-layout" and not other.truth and inside_image(other.box, bounds).all()
+        ]
         hint = f"{outside:.0%} of them are inverted or outside their image" + (
             f"; {fitting[0].meaning}, none are. If that is meant: {fitting[0].fix}" if fitting else "."
         )

@@ -165,7 +165,9 @@ def _unknown_images(table: Table, unknown: Array, are_all: bool, truth: Table, r
     if reading.unknown_images != "error":
         fate = "were left out" if reading.unknown_images == "ignore" else "count as false positives"
         return note("unknown-images", f"{message} They {fate}.", count)
-    if not truth.source.lists_images:
+    if truth.source.in_memory and not truth.source.lists_images:
+        message += " If these are images without objects, list them too: `all_images` in from_arrays."
+    elif not truth.source.lists_images:
         message += (
             " The ground truth cannot list images without objects: if these are such, "
             "pass --images DIR with the pictures."

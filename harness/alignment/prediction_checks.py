@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from harness.alignment.evidence import Fit
 from harness.alignment.row_checks import evenly
 from harness.alignment.truth import Truth
 from harness.findings import Finding, counted, listed, note, warning
@@ -67,6 +68,24 @@ def check_coverage(table: Table, covered: Bools, truth: Truth) -> Iterator[Findi
             "missed; --only-images scores a subset."
         )
         yield (warning if share < 0.75 else note)("low-coverage", message, len(missing))
+
+
+def check_background(sample: Table, fit: Fit, truth: Truth) -> Iterator[Finding]:
+    """A model that finds the objects should not be just as sure on the images that are said to have none."""
+    has_objects = truth.images_with_objects
+    known = sample.image < len(has_objects)
+    on_labelled = has_objects[sample.image[known]]
+    strays, empty = int((~on_labelled).sum()), int((~has_objects).sum())
+    if strays < max(10, 0.2 * len(on_labelled)) or not on_labelled.any():
+        return
+    is_as_dense = strays / empty >= 0.5 * on_labelled.sum() / has_objects.sum()
+    if is_as_dense and np.mean(fit.iou[known][on_labelled] > 0) >= 0.6:
+        message = (
+            f"{sample.source.path}: {strays / len(on_labelled):.0%} of the confident boxes are on the "
+            f"{counted(empty, 'image')} without objects, and count as false. If those are unlabelled or were filtered "
+            "out, rather than background, score the others with --only-images."
+        )
+        yield warning("unlabelled-images", message, empty)
 
 
 def check_pixels(table: Table, truth: Truth) -> Iterator[Finding]:

@@ -57,6 +57,7 @@ def align(table: Table, truth: Truth, reading: Reading) -> Table:
     findings += [
         *checks.check_scores(table),
         *checks.check_coverage(table, covered, truth),
+        *checks.check_background(sample, fit, truth),
         *checks.check_pixels(table, truth),
     ]
     return replace(table, findings=tuple(findings))

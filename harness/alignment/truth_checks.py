@@ -11,7 +11,7 @@ from harness.findings import Finding, counted, error, note, warning
 from harness.geometry.survey import survey
 from harness.layouts import from_xywh, is_normalized, to_fractions, to_xywh
 from harness.options import Reading
-from harness.table import Table
+from harness.table import Floats, Table
 
 SAMPLE_ROWS = 2000
 SWAPPED = "The ground truth comes first, then the predictions."
@@ -20,6 +20,8 @@ SWAPPED = "The ground truth comes first, then the predictions."
 def check_kind(table: Table, reading: Reading) -> Iterator[Finding]:
     source = table.source
     is_scored_text = table.score is not None and source.row is not None and not reading.row
+    if reading.split and source.split is None and reading.split not in source.path:
+        yield note("split-unused", f"{source.path} has no splits, so all of it counts, and --split had no effect.")
     if source.format in ("coco-results", "voc-results") or (is_scored_text and len(table)):
         hint = " If the extra field is no score, pass --truth-row tracked." if is_scored_text else ""
         yield error("swapped-paths", f"{source.path} holds predictions, not ground truth. {SWAPPED}{hint}")
@@ -124,6 +126,15 @@ def check_layout(table: Table, reading: Reading) -> Iterator[Finding]:
             f"Pass {options(FRACTION_LAYOUTS)}."
         )
         yield report("box-layout", message)
+    elif (
+        not is_normalized(source.box)
+        and np.isnan(sizes).all()
+        and not reading.box
+        and (doubt := _doubt(numbers, source.box))
+    ):
+        yield warning(
+            "box-layout", f"{source.path}: {doubt} State it with {reading.flag('box')}, and check the predictions too."
+        )
     elif (count := outside(source.box)) >= max(3, 0.15 * len(sample)):
         layouts = FRACTION_LAYOUTS if is_normalized(source.box) else PIXEL_LAYOUTS
         message = (
@@ -135,3 +146,15 @@ def check_layout(table: Table, reading: Reading) -> Iterator[Finding]:
             yield report("box-layout", f"{message}; read another way, they fit. Pass {options(layouts)}.", count)
         else:
             yield warning("outside-image", f"{message}. They are kept as written. Are the image sizes right?", count)
+
+
+def _doubt(numbers: Floats, layout: str) -> str | None:
+    """Without image sizes nothing can be proved, and predictions that share the mistake fit as well as ever."""
+    if len(numbers) < 20:
+        return None
+    if row_checks.look_like_fractions(numbers):
+        return f"every box is a fraction of a pixel, so all count as small. The layout may be {layout}-normalized."
+    start, rest = numbers[:, :2], numbers[:, 2:]
+    if layout == "xywh" and (rest >= start).all() and np.median(start / np.maximum(rest, 1)) > 0.3:
+        return "every width and height exceeds its x and y, as corners would. The layout may be xyxy."
+    return None

@@ -1,13 +1,11 @@
 """Precision, recall and F1 from raw outcomes at the focus threshold. A confidence keeps the scores at or above it."""
 
-from functools import cached_property
-
 import numpy as np
 
 from harness.analysis._counts import count_by_step
 from harness.arrays import taken
 from harness.evaluation.matching import FALSE, HIT, Outcomes
-from harness.frozen import frozen
+from harness.frozen import frozen, lazy
 from harness.results import Metrics, defined
 from harness.table import Array, Bools, Floats
 
@@ -24,7 +22,7 @@ class Sweep:
 
     outcomes: Outcomes
 
-    @cached_property
+    @lazy
     def steps(self) -> tuple[Floats, Array, Array]:
         """The confidences, and the hits and false positives at each."""
         status, detections = self.outcomes.status, self.outcomes.detections
@@ -36,7 +34,7 @@ class Sweep:
         count_by_step(rows, status, FALSE, score, confidence, false)
         return confidence, ends + 1, np.cumsum(false[:-1])
 
-    @cached_property
+    @lazy
     def ratios(self) -> dict[str, Array]:
         return ratios(*self.steps[1:], self.outcomes.object_counts()[0].sum())
 

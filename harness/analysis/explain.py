@@ -155,8 +155,8 @@ def _differ(one: Metrics, other: Metrics) -> bool:
 
 
 def _values(metrics: Metrics, metric: str | None) -> dict[str, float]:
-    """A paper's mAP may be either AP or AP50."""
-    names = [metric] if metric else ["AP"] if metrics.get("AP50") == metrics["AP"] else ["AP", "AP50"]
+    """A paper's mAP may be AP, AP50 or AP75."""
+    names = [metric] if metric else ["AP"] if metrics.get("AP50") == metrics["AP"] else ["AP", "AP50", "AP75"]
     return {name: value for name in names if (value := metrics.get(name)) is not None}
 
 

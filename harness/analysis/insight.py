@@ -1,11 +1,10 @@
 """One model's analyses, each worked out when it is first asked for."""
 
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 from harness.analysis.counts import Sweep, confident
 from harness.evaluation.matching import Outcomes
-from harness.frozen import frozen
+from harness.frozen import frozen, lazy
 from harness.options import Analysis
 from harness.results import Columns
 
@@ -27,13 +26,13 @@ class Insight:
             return cls(sweep.outcomes, analysis, None)
         return cls(sweep.outcomes, analysis, sweep.best_f1() if analysis.confidence is None else analysis.confidence)
 
-    @cached_property
+    @lazy
     def errors(self) -> "Errors":
         from harness.analysis.errors import classify_errors
 
         return classify_errors(self.outcomes)
 
-    @cached_property
+    @lazy
     def mistakes(self) -> "Mistakes":
         from harness.analysis.listing import Mistakes
 

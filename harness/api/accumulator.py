@@ -75,6 +75,7 @@ class Accumulator:
             return
         try:
             ids = [as_id(np.asarray(target["image_id"]).item()) for target in targets]
+            targets = [{"iscrowd": row["crowd"], **row} if "crowd" in row else row for row in targets]
             found, true = _side(predictions, {"scores": ("scores", None)}), _side(targets, TARGET_FACTS)
         except KeyError as key:
             raise malformed("update", f"a record lacks {key}") from None
@@ -100,7 +101,7 @@ class Accumulator:
         true = _joined([batch.targets for batch in self._batches])
         first_of: dict[Id, int] = {}
         first = np.array([first_of.setdefault(key, index) for index, key in enumerate(ids)])
-        _check_repeats(ids, first, true)
+        _check_repeats(ids, first, found, true)
         is_new = first == np.arange(len(ids))
         seen = np.union1d(*(np.unique(side.columns["classes"]) for side in (found, true))).tolist()
         if self._names is not None and (strays := [label for label in seen if label not in self._names]):
@@ -159,14 +160,28 @@ def _joined(sides: list[_Side]) -> _Side:
     )
 
 
-def _check_repeats(ids: list[Id], first: Array, targets: _Side) -> None:
-    """A sampler repeats an image as it was. Other targets under the same id mean that the ids are not unique."""
-    ends, compared = np.cumsum(targets.counts), (targets.columns["boxes"], targets.columns["classes"])
-    for index in np.flatnonzero(first != np.arange(len(ids))):
-        one, other = (slice(ends[at] - targets.counts[at], ends[at]) for at in (index, first[index]))
-        if not all(np.array_equal(column[one], column[other]) for column in compared):
-            message = (
-                f"The image_id {quoted(ids[index])} came twice with different targets. "
-                "Ids must be unique across batches and ranks."
-            )
-            raise InputError.of("repeated-image-ids", message)
+def _check_repeats(ids: list[Id], first: Array, predictions: _Side, targets: _Side) -> None:
+    """A sampler repeats a few images as they were, and then the first predictions count."""
+    repeats = np.flatnonzero(first != np.arange(len(ids)))
+    if changed := _changed(targets, repeats, first):
+        message = (
+            f"The image_id {quoted(ids[changed[0]])} came twice with different targets. "
+            "Ids must be unique across batches and ranks."
+        )
+        raise InputError.of("repeated-image-ids", message)
+    is_second_pass = len(set(first[repeats].tolist())) == len(ids) - len(repeats)
+    if is_second_pass and 2 * len(_changed(predictions, repeats, first)) >= len(repeats):
+        message = "Every image came again, with other predictions. Call reset() between epochs."
+        raise InputError.of("repeated-image-ids", message)
+
+
+def _changed(side: _Side, repeats: Array, first: Array) -> list[int]:
+    """The repeated images whose rows are not those of their first time."""
+    ends = np.cumsum(side.counts)
+    columns = [side.columns[name] for name in ("boxes", "classes", "scores") if name in side.columns]
+
+    def differs(index: int) -> bool:
+        one, other = (slice(ends[at] - side.counts[at], ends[at]) for at in (index, first[index]))
+        return not all(np.array_equal(column[one], column[other], equal_nan=True) for column in columns)
+
+    return list(filter(differs, repeats.tolist()))

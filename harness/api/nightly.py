@@ -28,13 +28,14 @@ def run(
     scheduler: str | None = None,
 ) -> Leaderboard:
     """What `harness run` does, reports included. See `passed`, `checks` and `findings` for how it went."""
-    from harness.config import read_config
-    from harness.pipeline.job import Night, run_job
+    from harness.config import output_folder, read_config
+    from harness.pipeline.job import Night, replacing_verdict, run_job
 
     given = {"label": label or None, "accept": accept, "cache": cache, "scheduler": scheduler}
     parse_options(given, _ARGUMENTS, "run: ")
-    plan = read_config(Path(config))
-    return Leaderboard(run_job(plan, Night(label, accept, cache), scheduler), plan)
+    with replacing_verdict(lambda: output_folder(Path(config))):
+        plan = read_config(Path(config))
+        return Leaderboard(run_job(plan, Night(label, accept, cache), scheduler), plan)
 
 
 def history(config: str | os.PathLike[str], *, last: int | None = None, per_class: bool = False) -> "DataFrame":

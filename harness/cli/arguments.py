@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any, NoReturn
 
 from harness import options
-from harness.findings import InputError
+from harness.findings import InputError, quoted, suggestion
 from harness.options import Option, flag
 from harness.version import VERSION
 
@@ -33,7 +33,10 @@ class _Command(_Parser):
         if getattr(self, "_is_mixing", False):
             return super().parse_known_args(args, namespace)
         self._is_mixing = True
-        return self.parse_known_intermixed_args(args, namespace)
+        parsed, unknown = self.parse_known_intermixed_args(args, namespace)
+        if unknown and (hint := suggestion(unknown[0].partition("=")[0], self._option_string_actions)):
+            raise InputError.of("bad-option", f"Unknown option {quoted(unknown[0])}.{hint}")
+        return parsed, unknown
 
 
 def _add(parser: Parser, title: str, group: Iterable[Option]) -> None:
@@ -123,7 +126,7 @@ def _explain(parser: Parser) -> None:
     parser.add_argument("truth", metavar="TRUTH", help=TRUTH_HELP)
     parser.add_argument("predictions", metavar="PREDICTIONS", nargs=1, help=PREDICTIONS_HELP)
     parser.add_argument("--expect", metavar="FIGURE", help="as it was printed: points, or a fraction if 1 or less")
-    parser.add_argument("--metric", metavar="NAME", help="what the figure is (default: AP or AP50)")
+    parser.add_argument("--metric", metavar="NAME", help="what the figure is (default: AP, AP50 or AP75)")
     _json(parser)
     _add(parser, "speed", [options.JOBS])
     _scoring(parser)

@@ -12,14 +12,15 @@ from harness.cli import output
 from harness.escaping import printable
 from harness.findings import InputError, counted
 from harness.options import Option, flag, parse_options
-from harness.pipeline.job import Night, run_job
+from harness.pipeline.job import Night, replacing_verdict, run_job
 from harness.plan import Dataset, Plan, dataset_for, model_names, plan_for
 from harness.protocols import PROTOCOLS, protocol_named
-from harness.report import grids, records, terminal
+from harness.report import earlier_reports, grids, records, terminal
 from harness.results import Figure
 from harness.threads import thread_limit
 
 SHOWN_RUNS = 20
+MODEL_OPTION_CODES = {"box-layout", "class-mismatch", "ambiguous-classes", "ambiguous-rows"}
 OWN_OPTIONS = (
     Option("out", "", values.path, ""),
     Option("last", "", values.whole(1), ""),
@@ -60,6 +61,11 @@ def _job(plan: Plan, night: Night | None, arguments: Namespace) -> int:
     if plan.folder and parts[0] and not any(found.code == "cannot-write" for found in run.findings):
         folder = os.path.relpath(plan.folder) if night else plan.folder
         parts.append(printable(f"Reports are in {folder}"))
+        if earlier := earlier_reports(run, plan.folder, plan.outputs):
+            parts.append(f"Left there from an earlier run, and not updated: {', '.join(earlier)}.")
+    codes = {found.code for _, entry in run.entries() for found in entry.score.findings}
+    if not night and len(plan.datasets[0].models) > 1 and codes & MODEL_OPTION_CODES:
+        parts.append("An option applies to every model. To give each its own, use a config and `harness run`.")
     document = records.results_json(run) if arguments.json else None
     output.show(terminal.paragraphs(*parts), grids.located_findings(run), document)
     return run.exit_code
@@ -74,12 +80,13 @@ def evaluate(arguments: Namespace) -> int:
 
 
 def run(arguments: Namespace) -> int:
-    from harness.config import read_config
+    from harness.config import output_folder, read_config
 
-    settings = _settings(arguments)
-    plan = read_config(Path(arguments.config), settings)
-    night = Night(arguments.label, arguments.accept, not arguments.no_cache)
-    return _job(replace(plan, folder=settings.get("out", plan.folder)), night, arguments)
+    config, settings = Path(arguments.config), _settings(arguments)
+    with replacing_verdict(lambda: settings.get("out") or output_folder(config)):
+        plan = read_config(config, settings)
+        night = Night(arguments.label, arguments.accept, not arguments.no_cache)
+        return _job(replace(plan, folder=settings.get("out", plan.folder)), night, arguments)
 
 
 def check(arguments: Namespace) -> int:

@@ -1,7 +1,6 @@
 """Overlap and matching: from two tables and a protocol to an outcome per detection, threshold and size band."""
 
 from collections.abc import Sequence
-from functools import cached_property
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from harness.evaluation._matching import match_lanes
 from harness.evaluation.detections import Detections, rank_detections
 from harness.evaluation.objects import Objects
 from harness.evaluation.ranking import Ranking, group_spans
-from harness.frozen import frozen
+from harness.frozen import frozen, lazy
 from harness.geometry.pairs import ObjectIndex, Pairs, find_pairs
 from harness.protocols import Protocol
 from harness.table import Array, Bools, Floats, Ints, Table
@@ -55,7 +54,7 @@ class Outcomes:
     def protocol(self) -> Protocol:
         return self.objects.protocol
 
-    @cached_property
+    @lazy
     def status(self) -> Array:
         """FALSE, HIT or IGNORED for each ranked detection, at the focus threshold over all sizes."""
         focus, matches = self.protocol.focus, self.matches
@@ -66,7 +65,7 @@ class Outcomes:
         status[matches.contenders[(lanes.hit & bit) > 0]] = HIT
         return status
 
-    @cached_property
+    @lazy
     def ranked_scores(self) -> Floats:
         return taken(self.detections.score, self.detections.ranking.rows)
 

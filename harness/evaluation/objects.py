@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -112,11 +112,6 @@ def prepare_objects(truth: Table, protocol: Protocol, predicted_images: Bools | 
     role = np.full(len(truth), IGNORED_ROLES[protocol.ignored_objects], np.uint8)
     role[is_crowd], role[is_group] = REUSABLE, GROUP
 
-    def masks() -> "ObjectMasks":
-        from harness.geometry.masks import ObjectMasks
-
-        return ObjectMasks.of(truth)
-
     index = index_table(truth, is_crowd=is_crowd)
     return Objects(
         protocol,
@@ -129,8 +124,14 @@ def prepare_objects(truth: Table, protocol: Protocol, predicted_images: Bools | 
         kept_classes,
         verified,
         not_exhaustive,
-        Once(masks),
+        Once(partial(_masks_of, truth)),
     )
+
+
+def _masks_of(truth: Table) -> "ObjectMasks":
+    from harness.geometry.masks import ObjectMasks
+
+    return ObjectMasks.of(truth)
 
 
 def as_one_class(table: Table) -> Table:

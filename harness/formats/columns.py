@@ -93,6 +93,7 @@ def recognize(headings: Iterable[object]) -> Header | None:
 
 def assemble(keys: dict[str, Keyed], numbers: dict[str, Array], box: Floats, source: Source, reading: Reading) -> Table:
     """`source.box` is the layout of `box`. A row with neither class nor box only says that its image exists."""
+    _check_agreement(keys, source)
     images, image = _images(keys, numbers)
     classes, label = _classes(keys)
     flags = np.zeros(len(box), np.uint8)
@@ -121,6 +122,26 @@ def assemble(keys: dict[str, Keyed], numbers: dict[str, Array], box: Floats, sou
     if table.score is not None and len(table) and reading.role != "predictions" and np.isnan(table.score).all():
         return replace(table, score=None)
     return table
+
+
+def _check_agreement(keys: dict[str, Keyed], source: Source) -> None:
+    """If one of two columns was edited, as to merge classes, there is no telling which is meant."""
+    for field, other_field in (("category_id", "class"), ("class", "category_id"), ("image_id", "image")):
+        if field in keys and other_field in keys:
+            (values, codes), (others, other_codes) = (
+                _distinct(keys[field], _id_or_text),
+                _distinct(keys[other_field], _id_or_text),
+            )
+            rows = np.flatnonzero((codes >= 0) & (other_codes >= 0))
+            partner = np.empty(len(values), np.int32)
+            partner[codes[rows]] = other_codes[rows]
+            if len(odd := rows[partner[codes[rows]] != other_codes[rows]]):
+                code, other = codes[odd[0]], other_codes[odd[0]]
+                problem = (
+                    f"the {field} {quoted(values[code])} goes with the {other_field} {quoted(others[other])} "
+                    f"here, and with {quoted(others[partner[code]])} elsewhere. Drop the column that is out of date"
+                )
+                raise malformed(source.locate(int(odd[0])), problem)
 
 
 def _paired(keys: dict[str, Keyed], key_field: str, other_field: str) -> list[Any] | None:

@@ -94,6 +94,17 @@ class Folder:
         prefix = os.path.join(self.root, "")
         return [prefix + name for name in names]
 
+    def splits(self) -> list[str]:
+        """The splits that its annotation files lie under, at any depth."""
+        folders = {name.rpartition("/")[0] for name in self.files("xml", "txt", "json", "csv")}
+        return sorted({part for folder in folders for part in folder.split("/")} & SPLIT_NAMES)
+
+    def within(self, split: str) -> "Folder":
+        kept = {
+            suffix: [name for name in names if f"/{split}/" in f"/{name}"] for suffix, names in self.by_suffix.items()
+        }
+        return Folder(self.root, kept)
+
     @classmethod
     def of_file(cls, path: Path, suffix: str) -> "Folder":
         return cls(path.parent, {suffix: [path.name]})

@@ -88,6 +88,9 @@ def from_frame(frame: "pd.DataFrame", reading: Reading) -> Table:
     """Unused categories of the image and class columns are images and classes without boxes."""
     import pandas as pd
 
+    if "bbox" in frame and not recognize(frame.columns):  # COCO records, as `DataFrame(results)` has them
+        boxes = as_boxes(frame["bbox"].tolist(), "The column 'bbox'")
+        frame = frame.assign(**dict(zip(("x", "y", "width", "height"), boxes.T, strict=True)))
     if not (header := recognize(frame.columns)):
         raise InputError.of("unknown-format", f"The DataFrame needs {EXPECTED}. It has {listed(list(frame), most=12)}.")
     keys: dict[str, Keyed] = {}

@@ -33,6 +33,8 @@ def load(source: object, reading: Reading) -> Table:
         return _as_stated(source, reading)
     if isinstance(source, dict | list | tuple):
         return _reader("coco", "from_objects")(source, reading)
+    if isinstance(records := getattr(source, "dataset", None), dict):  # pycocotools' COCO object
+        return _reader("coco", "from_objects")(records, reading)
     if type(source).__name__ == "DataFrame" and hasattr(source, "iloc"):
         return _reader("memory", "from_frame")(source, reading)
     kinds = "a path, a table, a DataFrame, or COCO records as a dict or a list"
@@ -103,7 +105,7 @@ def _read_text(folder: Folder, reading: Reading) -> Table:
 
 
 def _read_folder(root: Path, reading: Reading) -> Table:
-    from harness.formats.yolo import description_in, label_files
+    from harness.formats.yolo import description_in
 
     with os.scandir(root) as entries:
         subfolders = sorted(entry.name for entry in entries if entry.is_dir() and entry.name[0] != ".")
@@ -130,6 +132,17 @@ def _read_folder(root: Path, reading: Reading) -> Table:
         return _read_folder(root / "labels", reading)
 
     folder = scan(root)
+    if not subfolders or len(nested := folder.splits()) < 2:
+        return _read_files(folder, reading)
+    split = choose_split(nested, reading.split, root)
+    table = _read_files(folder.within(split), reading)
+    return replace(table, source=replace(table.source, split=split))
+
+
+def _read_files(folder: Folder, reading: Reading) -> Table:
+    from harness.formats.yolo import label_files
+
+    root = folder.root
     whole_files = [name for name in folder.files("json", "csv", "tsv") if not name.endswith("notes.json")]
     if "predictions.json" in whole_files:  # Ultralytics' run folder: its labels hold the same boxes, maybe unscored
         return _read_file(root / "predictions.json", reading)
@@ -137,8 +150,8 @@ def _read_folder(root: Path, reading: Reading) -> Table:
         if len(xml) == 1 and _is_cvat(head_of(root / xml[0])):
             return _read_file(root / xml[0], reading)
         table = _reader("voc")(folder, reading)
-        also = note("mixed-folder", f"{root} holds XML and text files. The XML was read.")
-        return table.noting(also) if label_files(folder) else table
+        also = note("mixed-folder", f"{root} holds XML and other annotation files. The XML was read.")
+        return table.noting(also) if label_files(folder) or whole_files else table
     if texts := label_files(folder):
         if not head_of(root / texts[0]).startswith(("{", "[")):
             return _read_text(folder, reading)

@@ -3,7 +3,7 @@
 import json
 import sqlite3
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
@@ -33,7 +33,7 @@ SCHEMA = (
     "CREATE INDEX scores_by_run ON scores (run)",
     """CREATE TABLE baselines (
         dataset TEXT NOT NULL, protocol TEXT NOT NULL, model TEXT NOT NULL, run INTEGER NOT NULL REFERENCES runs,
-        content BLOB NOT NULL, PRIMARY KEY (dataset, model, protocol))""",
+        content BLOB NOT NULL, found_by TEXT, PRIMARY KEY (dataset, model, protocol))""",
     f"PRAGMA application_id = {APPLICATION_ID}",
     f"PRAGMA user_version = {FORMAT_VERSION}",
 )
@@ -140,14 +140,25 @@ class History:
     def set_baseline(self, run: int, board: Board, entry: Entry) -> None:
         kept = {name: getattr(entry.score, name) for name in BASELINE_FIELDS}
         content = _packed({"rules": board.rules.rules(), "seed": board.seed, **kept})
-        values = (*_key(board, entry), run, content)
-        self.database.execute("INSERT OR REPLACE INTO baselines VALUES (?, ?, ?, ?, ?)", values)
+        values = (*_key(board, entry), run, content, entry.glob)
+        self.database.execute("INSERT OR REPLACE INTO baselines VALUES (?, ?, ?, ?, ?, ?)", values)
 
     def drop_baseline(self, board: Board, entry: Entry, protocol: str) -> None:
         dataset, _, model = _key(board, entry)
         self.database.execute(
             "DELETE FROM baselines WHERE dataset = ? AND model = ? AND protocol = ?", (dataset, model, protocol)
         )
+
+    def vanished(self, dataset: str, entries: Sequence[Entry]) -> list[str]:
+        """The models that one of these entries' globs found for its baseline, and finds no longer."""
+        globs, present = {entry.glob for entry in entries if entry.glob}, {_storable(entry.name) for entry in entries}
+        query = "SELECT DISTINCT model, found_by FROM baselines WHERE dataset = ?"
+        rows = self.database.execute(query, [_storable(dataset)])
+        return [model for model, glob in rows if glob in globs and model not in present]
+
+    def drop_model(self, dataset: str, model: str) -> None:
+        """Its baselines only: its scores stay."""
+        self.database.execute("DELETE FROM baselines WHERE dataset = ? AND model = ?", (_storable(dataset), model))
 
     def trend(self, board: Board, entry: Entry) -> list[tuple[str, float]]:
         """The time and AP of the model's latest runs with the board's signature, oldest first."""

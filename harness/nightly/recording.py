@@ -9,7 +9,7 @@ from harness.nightly.gates import gate_checks
 from harness.nightly.history import Baseline, History
 from harness.options import rule_name, rule_text
 from harness.plan import Gate
-from harness.results import Board, Check, Columns, Entry, Run
+from harness.results import NOT_POINTS, Board, Check, Columns, Entry, Run
 
 
 def record(run: Run, history: History, gate: Gate | None, accept: bool, with_trends: bool) -> Run:
@@ -40,6 +40,7 @@ def record(run: Run, history: History, gate: Gate | None, accept: bool, with_tre
             history.add_score(number, board, entry)
         boards.append(replace(board, entries=tuple(entries), trend=_trend(history, board) if with_trends else None))
     findings = [_changed_finding(*key, names, is_gated=gate is not None) for key, names in changed.items()]
+    findings += _vanished_models(run, history, gate is not None, accept)
     if gate:
         findings += _unused_limits(gate, run)
     if accept:
@@ -100,13 +101,29 @@ def _changed_finding(dataset: str, difference: str, models: list[str], is_gated:
     return (error if is_gated else warning)("baseline-not-comparable", message)
 
 
+def _vanished_models(run: Run, history: History, is_gated: bool, accept: bool) -> list[Finding]:
+    """A file that a glob no longer finds would otherwise leave the gate unnoticed."""
+    entries: dict[str, list[Entry]] = {}
+    for board, entry in run.entries():
+        entries.setdefault(board.dataset, []).append(entry)
+    findings = []
+    for dataset in entries:
+        gone = history.vanished(dataset, entries[dataset])
+        for model in gone if accept else ():
+            history.drop_model(dataset, model)
+        if gone and not accept:
+            message = f"{dataset}: the glob no longer finds {listed(gone)}. If that is meant, run again with --accept."
+            findings.append((error if is_gated else note)("model-vanished", message, len(gone)))
+    return findings
+
+
 def _unused_limits(gate: Gate, run: Run) -> list[Finding]:
     """A limit on a metric that no board has would pass for ever."""
     scores = [entry.score for _, entry in run.entries()]
     if not all(any(entry.score.terms for entry in board.entries) for board in run.boards):
         return []
-    overall = dict.fromkeys(name for score in scores for name in score.metrics)
-    by_class = dict.fromkeys(name for score in scores for name in score.per_class if name not in ("class", "objects"))
+    overall = dict.fromkeys(name for score in scores for name in score.metrics if name not in NOT_POINTS)
+    by_class = dict.fromkeys(name for score in scores for name in score.per_class if name not in NOT_POINTS)
     limits = [(metric, overall) for metric in (*gate.min, *gate.max_drop)]
     limits += [(metric, by_class) for metric in (*gate.class_min, *gate.max_class_drop)]
     return [

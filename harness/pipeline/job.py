@@ -1,15 +1,16 @@
 """A whole job: a plan scored on threads or a cluster, with reuse, history and gates if it is nightly, and reported."""
 
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
+from harness.atomic import write_files
 from harness.findings import InputError
 from harness.frozen import frozen
 from harness.pipeline.running import Scorer, run_plan, score_here
 from harness.plan import Plan
-from harness.report import write_reports
+from harness.report import verdict_files, write_reports
 from harness.results import Run
 
 
@@ -52,6 +53,18 @@ def run_job(
     elif not any(board.terms for board in run.boards) and (folder / "results.json").exists():
         return run  # nothing was scored, so the earlier leaderboard is worth more
     return _attempt(run, lambda run: write_reports(run, folder, plan.outputs, for_ci=bool(night)))
+
+
+@contextmanager
+def replacing_verdict(find_folder: Callable[[], Path]) -> Iterator[None]:
+    """A night that stops before scoring must not leave yesterday's verdict for CI to show."""
+    try:
+        yield
+    except InputError as failure:
+        with suppress(InputError, OSError):
+            if ((folder := find_folder()) / "summary.md").exists():
+                write_files(folder, verdict_files(Run(run_findings=failure.findings)))
+        raise
 
 
 def _recorded(run: Run, folder: Path, plan: Plan, night: Night) -> Run:

@@ -69,7 +69,8 @@ def reusing(cache: Cache, scorer: Scorer, may_reuse: bool) -> Scorer:
             key = _key(prepared, task, digest)
         except (OSError, InputError):
             return scorer(dataset, prepared, task)  # which will say what is wrong
-        if may_reuse and (cached := cache.get(key)):
+        reads_pictures = dataset.reading.images and model.reading.unknown_images == "background"  # not in the key
+        if may_reuse and not reads_pictures and (cached := cache.get(key)):
             return cached, True
         scores = [replace(score, digest=digest) for score in scorer(dataset, prepared, task)[0]]
         if not any(has_error(score.findings) for score in scores) and _is_still(digest, task):

@@ -50,7 +50,13 @@ def _boards_of(dataset: Dataset, plan: Plan, scorer: Scorer, on_model_done: Call
     for index, protocol in enumerate(dataset.protocols):
         terms, findings = prepared.board(protocol)
         entries = tuple(
-            Entry(model.name, Score() if has_error(findings) else scores[index], model.info, reused=reused)
+            Entry(
+                model.name,
+                Score() if has_error(findings) else scores[index],
+                model.info,
+                reused=reused,
+                glob=model.glob,
+            )
             for model, (scores, reused) in zip(dataset.models, results, strict=True)
         )
         boards.append(Board(dataset.name, protocol, terms, entries, findings, analysis.bootstrap, analysis.seed))

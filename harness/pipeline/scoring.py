@@ -11,10 +11,11 @@ from harness.analysis.insight import Insight
 from harness.evaluation.matching import Outcomes, match
 from harness.evaluation.objects import images_with_predictions, prepare_objects
 from harness.evaluation.summary import Summary, summarize
-from harness.findings import Finding, InputError, counted, note, warning
+from harness.findings import InputError, note
 from harness.formats import sources
 from harness.frozen import frozen
 from harness.options import Analysis, Outputs, protocol_label
+from harness.pipeline.outcome_checks import check_outcomes
 from harness.pipeline.prepared import Prepared
 from harness.plan import Model
 from harness.protocols import Protocol
@@ -76,7 +77,7 @@ def score_table(prepared: Prepared, table: Table, protocol: Protocol, analysis: 
     wanted = [("precision", value) for value in analysis.at_precision]
     wanted += [("recall", value) for value in analysis.at_recall]
     score = Score(
-        findings=table.findings,
+        findings=(*table.findings, *check_outcomes(outcomes, prepared.protocols)),
         terms=prepared.terms(objects),
         reading=table.source.describe(),
         detections=len(table),
@@ -95,10 +96,7 @@ def _undefined(summary: Summary) -> Summary:
 
 
 def _with_extras(score: Score, outcomes: Outcomes, summary: Summary, analysis: Analysis) -> Score:
-    has_scores = outcomes.detections.table.score is not None
-    if has_scores and (cap := outcomes.protocol.max_dets_per_class):
-        score = score.noting(*_check_class_cap(outcomes, cap))
-    if has_scores and analysis.bootstrap:
+    if outcomes.detections.table.score is not None and analysis.bootstrap:
         from harness.analysis.bootstrap import resample
 
         samples, class_samples = resample(outcomes, analysis.bootstrap, analysis.seed, analysis.resampled_by_class)
@@ -116,17 +114,6 @@ def _verified(score: Score, outcomes: Outcomes, summary: Summary) -> Score:
     else:
         return replace(score, reference_difference=min(verify.largest_difference(outcomes, summary), 1.0))
     return score.noting(note("verify-does-not-apply", f"--verify does not apply to {reason}."))
-
-
-def _check_class_cap(outcomes: Outcomes, cap: int) -> list[Finding]:
-    table = outcomes.detections.table
-    counts = np.bincount(table.label, minlength=len(table.classes))
-    short = int(((counts < cap) & (outcomes.object_counts()[0] > 0)).sum())
-    message = (
-        f"{table.source.path}: {counted(short, 'class')} with fewer than {cap:,} detections. "
-        "Fixed AP expects that many of each; results that were already capped per image cannot reproduce it."
-    )
-    return [warning("few-per-class", message, short)] if short else []
 
 
 def _table_names(score: Score, outputs: Outputs) -> tuple[str, ...]:

@@ -10,6 +10,24 @@ from harness.report.records import leaderboard_columns, per_class_columns, resul
 from harness.results import Run
 
 
+def verdict_files(run: Run) -> dict[str, Content]:
+    from harness.report.junit import junit_xml
+
+    return {"junit.xml": junit_xml(run), "summary.md": markdown.summary(run)}
+
+
+def earlier_reports(run: Run, folder: Path, outputs: Outputs) -> list[str]:
+    """The optional reports in the folder that this run did not write. They are not ours to delete."""
+    written = {
+        "report.html": outputs.html,
+        "leaderboard.tex": outputs.tex,
+        "suite.csv": run.summaries,
+        "details": outputs.details,
+        "figures": outputs.figures,
+    }
+    return [name for name in written if not written[name] and (folder / name).exists()]
+
+
 def write_reports(run: Run, folder: Path, outputs: Outputs, for_ci: bool = False) -> None:
     """The optional reports' modules are imported only when they are wanted."""
     files: dict[str, Content] = {
@@ -21,9 +39,7 @@ def write_reports(run: Run, folder: Path, outputs: Outputs, for_ci: bool = False
     if run.summaries:
         files["suite.csv"] = csv_text(summary_columns(run))
     if for_ci:
-        from harness.report.junit import junit_xml
-
-        files |= {"junit.xml": junit_xml(run), "summary.md": markdown.summary(run)}
+        files |= verdict_files(run)
     if outputs.tex:
         from harness.report.latex import leaderboard
 

@@ -1,7 +1,7 @@
 """The run for people: tables of text in points, which the terminal, Markdown, LaTeX and HTML each set in their way."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import field
+from dataclasses import field, replace
 from typing import Any
 
 from harness.findings import Finding, counted
@@ -78,7 +78,12 @@ def board_grid(board: Board) -> Grid:
     metrics = (name for entry in entries for name in entry.score.metrics if name not in COUNTS)
     for name in dict.fromkeys(["AP", *metrics]):
         if name != "AP50" or board.rules.iou != (0.5,):  # where it only repeats AP
-            grid.append(metric_column(name, [entry.score.metrics.get(name) for entry in entries]))
+            values = [entry.score.metrics.get(name) for entry in entries]
+            ranked = [
+                value if entry.rank or not entries[0].rank else None
+                for entry, value in zip(entries, values, strict=True)
+            ]
+            grid.append(replace(metric_column(name, values), best=metric_column(name, ranked).best))
         if name == "AP":
             grid += _beside_ap(entries)
     for name in dict.fromkeys(name for entry in entries for name in entry.info):
@@ -175,12 +180,17 @@ def caption(board: Board) -> list[str]:
     rules, terms, split = board.rules, board.terms, board.terms.truth.get("split")
     dataset = f"{board.dataset} ({split})" if split else board.dataset
     thresholds = f"{rules.measure} {rule_text('iou', rules.iou)}"
+    scored = next((entry.score for entry in board.entries if entry.score.metrics), None)
+    ignored = terms.objects - sum(scored.per_class["objects"]) if scored else 0
+    remark = f", {ignored:,} of them ignored" if ignored else ""
     sentences = [
-        f"Dataset {dataset}: {counted(terms.images, 'image')}, {counted(terms.objects, 'object')}.",
+        f"Dataset {dataset}: {counted(terms.images, 'image')}, {counted(terms.objects, 'object')}{remark}.",
         f"Protocol {board.protocol}: {rules.interpolation} AP at {thresholds}, in points.",
     ]
-    if any(entry.score.metrics for entry in board.entries):
+    if scored:
         sentences.append(f"Precision, recall and F1 are at {focus(board)} and the confidence shown.")
+    if scored and "P" in scored.metrics:
+        sentences.append("P and R are as Ultralytics prints them: means over classes, where the smoothed F1 peaks.")
     if any(entry.uncertainty for entry in board.entries):
         sentences.append(
             f"Intervals come from {board.resamples:,} paired resamples of the images (seed {board.seed}); "

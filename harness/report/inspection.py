@@ -102,6 +102,8 @@ def _search_text(explanation: Explanation, figure: Figure, command: Sequence[str
     else:
         lines = [f"None of {tried} tried gives {figure.printed}. The nearest:"]
         advice = "The figure may come from other weights, another split or another version of the labels."
+        if explanation.leads and abs(explanation.leads[0].value - figure.value) < 1e-5:
+            advice = "The nearest is within 0.001 points, which the rounding of saved predictions can explain."
     for lead in explanation.leads[:MOST_LEADS]:
         lines.append(f"  {lead.metric} {figure.show(lead.value)}  {_meaning(lead, explanation)}")
         lines.append(f"    {printable(lead_command(lead, command))}")

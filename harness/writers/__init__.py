@@ -7,11 +7,12 @@ import numpy as np
 
 from harness.atomic import Content
 from harness.codes import IGNORE, NO_MASK
-from harness.findings import Finding, counted, warning
+from harness.findings import Finding, counted, note, warning
 from harness.frozen import frozen
 from harness.options import Reading
 from harness.table import Table
 from harness.writers import coco, csv_file, voc, yolo
+from harness.writers.common import image_ids_of
 
 
 @frozen
@@ -68,5 +69,8 @@ def losses(table: Table, target: str) -> Iterator[Finding]:
             yield warning(
                 "not-kept", f"{target} cannot hold {what.format(counted(int(count), 'annotation'))}.", int(count)
             )
+    if target == "coco" and not is_truth and isinstance(image_ids_of(table.images), range):
+        message = "The images have no ids, so they were numbered in order. Convert the ground truth to coco as well."
+        yield note("images-numbered", message)
     if table.source.row in ("polygon", "pose"):
         yield warning("not-kept", f"Only the boxes of the {table.source.row} rows were converted.")

@@ -11,7 +11,7 @@ from harness.codes import COMPRESSED, IGNORE, NO_KEYPOINTS, NO_MASK, POLYGONS, U
 from harness.options import Reading
 from harness.table import Id, Ints, Masks, Table
 from harness.threads import spans
-from harness.writers.common import category_ids, require_sizes
+from harness.writers.common import category_ids, image_ids_of, require_sizes
 
 ROWS_AT_ONCE = 50_000
 Record = dict[str, Any]
@@ -30,7 +30,7 @@ def _storable(key: Id) -> Id:
 
 
 def _pieces(table: Table, is_list: bool) -> Iterator[bytes]:
-    image_ids = [_storable(key) for key in table.images.ids or range(1, len(table.images) + 1)]
+    image_ids = [_storable(key) for key in image_ids_of(table.images)]
     class_ids = [_storable(key) for key in category_ids(table.classes)]
     if not is_list:
         lists = {

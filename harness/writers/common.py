@@ -8,7 +8,7 @@ import numpy as np
 
 from harness.findings import InputError, counted, listed, quoted
 from harness.layouts import unsized_images
-from harness.table import Classes, Id, Table
+from harness.table import Classes, Id, Images, Table
 
 _UNSAFE = re.compile(r'[\x00-\x1f\x7f<>:"|?*]|^\.')
 
@@ -31,6 +31,14 @@ def require_class_names(table: Table, target: str) -> None:
             "Pass --truth with the ground truth."
         )
         raise InputError.of("unknown-classes", message)
+
+
+def image_ids_of(images: Images) -> Sequence[Id]:
+    """Their own; or their stems, if those are numbers, which is how they join; or else their places from 1."""
+    if images.ids:
+        return images.ids
+    numbers = [int(stem) for stem in images.stems if re.fullmatch("[0-9]{1,15}", stem)]
+    return numbers if len(set(numbers)) == len(images) else range(1, len(images) + 1)
 
 
 def category_ids(classes: Classes) -> Sequence[Id]:

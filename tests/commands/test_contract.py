@@ -252,3 +252,12 @@ def test_check_counts_and_reports_each_model(tmp_path):
     assert done.json["models"][0]["detections"] == 1
     assert "3 objects" in cli("check", files[0]).out
     assert cli("check", *files, tmp_path / "absent.json").code == 2
+
+
+def test_reports_of_an_earlier_run_are_named(tmp_path):
+    assert "earlier run" not in cli("eval", TRUTH, LARGE, "--tex", "--out", tmp_path).out
+    assert "not updated: leaderboard.tex" in cli("eval", TRUTH, SMALL, "--out", tmp_path).out
+
+
+def test_a_misspelt_flag_gets_a_suggestion():
+    assert "Did you mean '--protocol'" in cli("eval", TRUTH, LARGE, "--protocl", "voc07").err

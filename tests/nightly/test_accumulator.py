@@ -73,3 +73,32 @@ def test_bad_batches_are_named(found, true, words):
     with pytest.raises(harness.InputError, match=words):
         accumulator.update([good | found], [good | {"image_id": 2} | true])
         accumulator.compute()
+
+
+def filled(drawn, **options):
+    accumulator = harness.Accumulator(**options)
+    accumulator.update(*zip(*drawn, strict=True))
+    return accumulator
+
+
+def test_a_second_epoch_needs_a_reset():
+    drawn = samples(make_scene(0))
+    later = [(found | {"scores": found["scores"] / 2}, true) for found, true in drawn]
+    expected = pytest.approx(coco_scores(make_scene(0)).metrics["AP"], abs=1e-12)
+    assert filled(drawn + drawn, box="xywh").compute().metrics["AP"] == expected
+    assert filled(drawn + later[:2], box="xywh").compute().metrics["AP"] == expected
+    with pytest.raises(harness.InputError, match="reset"):
+        filled(drawn + later, box="xywh").compute()
+
+
+def test_sides_in_two_layouts_and_the_key_crowd():
+    scene = make_scene(0, images=20, crowds=True)
+    drawn = samples(scene)
+    for _, true in drawn:
+        true["boxes"] = true["boxes"].reshape(-1, 4) @ [[1, 0, 1, 0], [0, 1, 0, 1], [0, 0, 1, 0], [0, 0, 0, 1]]
+        true["crowd"] = true.pop("iscrowd")
+    for options, advice in (({}, "--box xywh"), ({"box": "xywh"}, "--truth-box xyxy")):
+        with pytest.raises(harness.InputError, match=advice):
+            filled(drawn, **options).compute()
+    found = filled(drawn, box="xywh", truth_box="xyxy").compute()
+    assert found.metrics["AP"] == pytest.approx(coco_scores(scene).metrics["AP"], abs=1e-9)

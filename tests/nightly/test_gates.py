@@ -2,7 +2,7 @@ import json
 from xml.etree import ElementTree
 
 import pytest
-from commands.running import by_hand, csv_rows
+from commands.running import by_hand, csv_rows, write
 from nightly.jobs import SCENE, reference_ap, thinned
 
 import harness
@@ -132,3 +132,32 @@ def test_a_run_that_is_written_again_keeps_its_verdict(job):
     assert [check["model"] for check in again["checks"] if not check["passed"]] == ["a"] and again["label"] == "tuesday"
     changes = {model["name"]: model["AP_change"] for model in again["boards"][0]["models"]}
     assert changes == pytest.approx({"a": reference_ap(thinned(2)) - reference_ap(SCENE.results), "b": 0})
+
+
+@pytest.mark.parametrize(("gate", "code"), [("[gate]\nmax_drop_points = { AP = 1 }", 2), ("", 0)])
+def test_a_model_cannot_leave_a_glob_unnoticed(job, gate, code):
+    write(
+        job.config, f'output = "out"\n[datasets.d]\ntruth = "truth.json"\n[models.all]\npredictions = "?.json"\n{gate}'
+    )
+    job.night()
+    (job.root / "b.json").unlink()
+    for _ in range(2):
+        done = job.night()
+        assert done.code == code and "model-vanished" in done.codes
+    assert job.night("--accept").code == 0 and "model-vanished" not in job.night().codes
+
+
+def test_a_model_may_leave_the_config(job):
+    job.configure(end='[models.c]\npredictions = "a.json"\n[gate]\nmax_drop_points = { AP = 1 }')
+    job.night()
+    gated(job, "max_drop_points = { AP = 1 }")
+    assert job.night().code == 0
+
+
+@pytest.mark.parametrize(("fault", "needs_out"), [("misspelt = 1", False), ("broken =", True)])
+def test_a_broken_config_does_not_leave_a_pass(job, fault, needs_out):
+    job.night()
+    job.configure(fault)
+    assert job.night(*(["--out", job.out] if needs_out else [])).code == 2
+    assert (job.out / "summary.md").read_text().startswith("# Could not finish")
+    assert ElementTree.parse(job.out / "junit.xml").getroot().get("errors") == "1"

@@ -3,7 +3,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from commands.running import by_hand, cli, csv_rows, snapshot
+from commands.running import by_hand, cli, csv_rows
 from nightly.jobs import SCENE, reference_ap, thinned
 from reference.oracles.coco import coco_scores
 
@@ -51,6 +51,11 @@ def test_the_api(job):
     assert len(harness.history(job.config, per_class=True)) == 2 * len(SCENE.truth["categories"])
 
 
+def test_the_output_folder_stands_for_its_config(job):
+    job.night("--label", "x")
+    assert cli("history", job.out, "--json").json["runs"][0]["label"] == "x"
+
+
 def test_a_label_stays_text(job):
     label = "'); DROP TABLE runs; --\x1b[2J"
     job.night("--label", label)
@@ -73,11 +78,11 @@ def test_a_store_that_is_not_ours_to_change_is_refused_untouched(job, statement,
             database.execute(statement)
     else:
         job.store.write_bytes(b"not a database" * 100)
-    before = job.store.read_bytes(), snapshot(job.out)
+    before = job.store.read_bytes(), job.results()
     for words in (["run"], ["run", "--accept"], ["history"]):
         done = cli(*words, job.config, "--json")
         assert done.code == 2 and done.codes == {code}
-    assert (job.store.read_bytes(), snapshot(job.out)) == before
+    assert (job.store.read_bytes(), job.results()) == before and code in (job.out / "summary.md").read_text()
 
 
 def test_a_store_of_format_1_opens_whole(job):

@@ -1,0 +1,101 @@
+"""Slips that leave every file valid, and would otherwise give a plausible wrong number."""
+
+import copy
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from input import files
+from input.files import LARGE, PREDICTIONS, TRUTH
+from pycocotools.coco import COCO
+from reference.scenes import Scene, make_scene, without
+
+import harness
+
+AP = pytest.approx(files.expected(LARGE)["AP"], abs=1e-9)
+
+
+def codes(result):
+    return {found.code for found in result.findings}
+
+
+@pytest.mark.parametrize(("scale", "layout"), [(1, "xywh"), (1e-3, "xyxy")])
+def test_both_sides_share_a_wrong_layout(scale, layout):
+    def table(rows, **columns):
+        boxes = np.array([row["bbox"] for row in rows]) * scale
+        boxes[:, 2:] += boxes[:, :2]
+        keys = {"images": [row["image_id"] for row in rows], "classes": [row["category_id"] for row in rows]}
+        return harness.from_arrays(**keys, **columns, boxes=boxes, box=layout, all_images=range(1, 41))
+
+    sides = table(LARGE.truth["annotations"]), table(LARGE.results, scores=[row["score"] for row in LARGE.results])
+    assert "box-layout" in codes(harness.evaluate(*sides))
+    right = "xyxy" if scale == 1 else "xyxy-normalized"
+    result = harness.evaluate(*sides, box=right, truth_box=right)
+    assert result.metrics["AP"] == AP and "box-layout" not in codes(result)
+
+
+@pytest.mark.parametrize("column", ["class", "category_id"])
+def test_one_of_two_class_columns_was_edited(column):
+    truth = harness.load(LARGE.truth).to_pandas()
+    with pytest.raises(harness.InputError, match="out of date"):
+        harness.evaluate(truth.assign(**{column: truth[column].iloc[0]}), LARGE.results)
+
+
+def test_objects_were_filtered_but_not_their_images():
+    truth = harness.load(LARGE.truth).to_pandas()
+    kept = truth[truth["image_id"].isin(range(1, 16))]
+    assert "unlabelled-images" in codes(harness.evaluate(kept, LARGE.results))
+    quiet = [row for row in LARGE.results if row["image_id"] < 16 or row["score"] < 0.2]
+    assert "unlabelled-images" not in codes(harness.evaluate(kept, quiet))
+
+
+def test_a_class_file_is_missing(evaluate, tmp_path):
+    folder = PREDICTIONS["voc"](tmp_path, LARGE)
+    next(folder.glob("*class00.txt")).unlink()
+    rest = Scene(LARGE.truth, [row for row in LARGE.results if row["category_id"] != 1])
+    evaluate(LARGE.truth, folder).scores(rest).says("warning", "unpredicted-classes", "class00")
+
+
+def test_a_minimum_score_in_percent(evaluate):
+    evaluate(*LARGE, "--min-score", 50).says("warning", "no-detections", "--min-score 50")
+
+
+@pytest.mark.parametrize(("shapes", "switch"), [("masks", True), ("keypoints", 17)])
+def test_shapes_under_a_protocol_for_boxes(evaluate, shapes, switch):
+    truth, results = make_scene(0, **{shapes: switch})
+    evaluate(truth, without(results, "bbox")).says("warning", "boxes-from-shapes", f"coco-{shapes}")
+    both = evaluate(truth, without(results, "bbox"), "--protocol", "coco", "--protocol", f"coco-{shapes}")
+    assert "boxes-from-shapes" not in {found["code"] for found in both.findings}
+
+
+def test_splits_deep_in_a_folder(evaluate, tmp_path):
+    files.write_voc(tmp_path / "set/export/train", LARGE)
+    files.write_voc(tmp_path / "set/export/val", files.SCENE)
+    evaluate(tmp_path / "set", files.SCENE.results).says("error", "ambiguous-split")
+    evaluate(tmp_path / "set", files.SCENE.results, "--split", "val").scores()
+    evaluate(*LARGE, "--split", "val").says("note", "split-unused")
+
+
+def test_converted_predictions_join_the_truth_that_they_were_converted_with(command, evaluate, tmp_path):
+    def spread(rows, key):
+        return [row | {key: 3 * row[key]} for row in rows]
+
+    images = [row | {"file_name": f"{row['id']:06d}.jpg"} for row in spread(LARGE.truth["images"], "id")]
+    truth = LARGE.truth | {"images": images, "annotations": spread(LARGE.truth["annotations"], "image_id")}
+    scene = Scene(truth, spread(LARGE.results, "image_id"))
+    true, found = TRUTH["voc"](tmp_path, scene), PREDICTIONS["voc"](tmp_path, scene)
+    assert command("convert", found, tmp_path / "found.json", "--to", "coco", "--truth", true)[0] == 0
+    evaluate(true, tmp_path / "found.json").scores(LARGE)
+
+
+def test_what_people_have_in_memory():
+    truth = COCO()
+    truth.dataset = LARGE.truth
+    assert harness.evaluate(truth, pd.DataFrame(LARGE.results)).metrics["AP"] == AP
+
+
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda result: pickle.loads(pickle.dumps(result))])
+def test_a_result_can_leave_its_process(duplicate):
+    result = harness.evaluate(*make_scene(0, masks=True), "coco-masks")
+    assert duplicate(result).errors.equals(result.errors)
