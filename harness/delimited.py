@@ -2,7 +2,8 @@
 
 import csv
 import io
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -22,25 +23,33 @@ def number_texts(values: Array) -> list[str]:
     return text[1:-1].replace(b"null", b"").decode().split(",") if len(values) else []
 
 
-def _safe(value: Any) -> Any:
-    return for_spreadsheet(value) if isinstance(value, str) else value
+@lru_cache(maxsize=4096)
+def _text_cell(text: str) -> str:
+    line = io.StringIO()
+    csv.writer(line, lineterminator="\r\n").writerow([for_spreadsheet(text), ""])
+    return line.getvalue().removesuffix(",\r\n")
+
+
+def _cell(value: Any) -> str:
+    return _text_cell(value) if isinstance(value, str) else "" if value is None else str(value)
 
 
 def csv_pieces(columns: Mapping[str, Any], legends: Mapping[str, Sequence[Any]] | None = None) -> Iterator[bytes]:
-    """Columns are lists or arrays. An array with a legend holds places in it, and -1 for an empty cell."""
-    texts = {name: np.array([*map(_safe, legend), None], object) for name, legend in (legends or {}).items()}
+    """Columns are lists or arrays. An array with a legend holds places in it, and -1 for an empty cell.
 
-    def cells(name: str, column: Any) -> Any:
+    Only text goes through the csv module, once for each value: numbers need no quotes, and are most of a file.
+    """
+    texts = {name: np.array([*map(_cell, legend), ""], object) for name, legend in (legends or {}).items()}
+
+    def cells(name: str, column: Any) -> Iterable[str]:
         if isinstance(column, list):
-            return map(_safe, column)
-        return texts[name][column] if name in texts else number_texts(column)
+            return map(_cell, column)
+        return texts[name][column].tolist() if name in texts else number_texts(column)
 
-    def lines(rows: Any) -> bytes:
-        text = io.StringIO()
-        csv.writer(text, lineterminator="\n").writerows(rows)
-        return text.getvalue().encode()
+    def lines(rows: Iterable[Iterable[str]]) -> bytes:
+        return "\n".join([*map(",".join, rows), ""]).encode()
 
-    yield lines([map(_safe, columns)])
+    yield lines([map(_cell, columns)])
     for rows in spans(len(next(iter(columns.values()))), ROWS_AT_ONCE):
         yield lines(zip(*(cells(name, column[rows]) for name, column in columns.items()), strict=True))
 

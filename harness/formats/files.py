@@ -67,7 +67,7 @@ def unquoted(text: str) -> str:
 
 def read_many(paths: Sequence[str], most: int = limits.RECORD_BYTES) -> list[bytes]:
     """The contents of many small files. A large or unreadable one is read again, for its content or its error."""
-    contents = read_files([os.fsencode(path) for path in paths], 1 << 20)
+    contents = read_files(os.fsencode("\0".join(paths)).split(b"\0")[: len(paths)], 1 << 20)
     return [read_bytes(path, most) if data is None else data for path, data in zip(paths, contents, strict=True)]
 
 

@@ -34,7 +34,7 @@ def check_outcomes(outcomes: Outcomes, protocols: Sequence[Protocol]) -> Iterato
         yield from _check_class_cap(path, np.bincount(table.label, minlength=len(objects))[objects > 0], cap)
     if table.flags[0] & UNBOXED and all(other.overlap == "box" for other in protocols):
         shapes = "masks" if table.masks else "keypoints"
-        message = f"{path} has {shapes} and no boxes, so the boxes around them were scored. For {shapes} AP, pass"
+        message = f"{path} has {shapes} and no boxes, so the boxes around them were scored. To score the {shapes}, pass"
         yield warning("boxes-from-shapes", f"{message} --protocol coco-{shapes}.")
 
 
