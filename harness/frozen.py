@@ -1,28 +1,60 @@
 """Frozen dataclasses that are quick to define.
 
-`dataclass(frozen=True)` compiles six methods for each class, which comes to a fifth of a short run. Use it only where
-records are compared by value or shown; these compile one, and are compared by identity.
+`dataclass` writes and compiles source code for each method of each class, which would be a quarter of a short run.
 """
 
 from collections.abc import Callable
-from dataclasses import FrozenInstanceError, dataclass, field
+from dataclasses import MISSING, FrozenInstanceError, dataclass, field, fields
 from typing import Any, Generic, TypeVar, cast, dataclass_transform
 
 Record = TypeVar("Record")
 Value = TypeVar("Value")
 
 
-def _set_once(record: object, name: str, value: object) -> None:
-    if name in record.__dict__:
-        raise FrozenInstanceError(f"cannot assign to field {name!r}")
-    record.__dict__[name] = value
+def _refuse(record: object, name: str, value: object) -> None:
+    raise FrozenInstanceError(f"cannot assign to field {name!r}")
+
+
+def _initializer(kind: Any) -> Callable[..., None]:
+    defaults = {own.name: own.default for own in fields(kind)}
+    factories = {own.name: own.default_factory for own in fields(kind) if own.default_factory is not MISSING}
+    open_names = [name for name in defaults if defaults[name] is MISSING]
+    finish = getattr(kind, "__post_init__", None)
+
+    def initialize(record: object, /, *values: Any, **named: Any) -> None:
+        state = vars(record)
+        state.update(defaults)
+        state.update(zip(defaults, values, strict=False), **named)
+        for name in open_names:
+            if state[name] is MISSING and name in factories:
+                state[name] = factories[name]()
+            elif state[name] is MISSING:
+                raise TypeError(f"{kind.__name__} needs {name}")
+        if max(len(state), len(values)) > len(defaults):
+            raise TypeError(f"{kind.__name__} has only {', '.join(defaults)}")
+        if finish:
+            finish(record)
+
+    return initialize
 
 
 @dataclass_transform(frozen_default=True, eq_default=False, field_specifiers=(field,))
 def frozen(kind: type[Record]) -> type[Record]:
+    """Compared by identity, as suits records that hold arrays."""
     kind.__doc__ = kind.__doc__ or kind.__name__  # or dataclass would write one from the signature
-    kind.__setattr__ = _set_once  # type: ignore[method-assign,assignment,unused-ignore]
-    return dataclass(eq=False, repr=False)(kind)
+    made: Any = dataclass(init=False, eq=False, repr=False)(kind)
+    made.__init__, made.__setattr__ = _initializer(made), _refuse
+    return kind
+
+
+@dataclass_transform(frozen_default=True, field_specifiers=(field,))
+def frozen_value(kind: type[Record]) -> type[Record]:
+    """Compared, hashed and shown by its fields. It must have no cached properties."""
+    made: Any = frozen(kind)
+    made.__eq__ = lambda one, other: type(other) is kind and vars(one) == vars(other)
+    made.__hash__ = lambda one: hash(tuple(vars(one).values()))
+    made.__repr__ = lambda one: f"{kind.__name__}({vars(one)})"
+    return kind
 
 
 class lazy(Generic[Value]):

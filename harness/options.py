@@ -1,13 +1,13 @@
 """Every option, defined once. The command line, configs and the Python API all take these names."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from harness import limits, values
 from harness.findings import InputError, quoted, suggestion
-from harness.frozen import frozen
+from harness.frozen import frozen, frozen_value
 from harness.protocols import PROTOCOLS, RECALL_GRIDS, Protocol
 from harness.values import choice, or_none, whole
 
@@ -133,7 +133,7 @@ def parse_options(
     return parsed
 
 
-@dataclass(frozen=True)
+@frozen_value
 class Reading:
     """How to read one side's files. None means that nothing was said."""
 
@@ -161,7 +161,7 @@ class Reading:
         return flag(f"truth_{name}" if self.role == "truth" else name)
 
 
-@dataclass(frozen=True)
+@frozen_value
 class Analysis:
     """What to work out beside AP."""
 

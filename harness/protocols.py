@@ -1,9 +1,10 @@
 """Protocols: frozen records of rules that one engine follows. docs/protocols.md explains each rule."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
 from typing import Any
 
 from harness.findings import InputError, quoted, suggestion
+from harness.frozen import frozen_value
 
 Band = tuple[str, float, float]  # the letter in the metric's name, and an inclusive range of areas
 
@@ -36,7 +37,7 @@ RECALL_GRIDS: dict[str, tuple[float, ...]] = {
 }
 
 
-@dataclass(frozen=True)
+@frozen_value
 class Protocol:
     """The defaults are COCO's rules for boxes. A field with an option of the same name can be overridden."""
 

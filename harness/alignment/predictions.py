@@ -1,6 +1,7 @@
 """Aligning a model's table with the ground truth. Every kind of finding is gathered before any error is raised."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -30,13 +31,10 @@ def align(table: Table, truth: Truth, reading: Reading) -> Table:
             "swapped-paths", f"{true.source.path} has scores and {table.source.path} has none. {SWAPPED}"
         )
     used = occurring(table.image, len(table.images))
-    readings = (table, *table.rivals)
-    rows, joined = join_images(
-        table, true.images, used, reading, lambda rows: np.max(_overlaps(readings, rows, truth), axis=0)
-    )
+    rows, joined = join_images(table, true.images, used, reading, partial(_best_overlaps, table, truth))
     findings += [*joined, *check_join(table, rows, used, true, reading)]
     if table.rivals:
-        table = _likeliest(readings, rows, truth, findings)
+        table = _likeliest((table, *table.rivals), rows, truth, findings)
     covered = np.zeros(len(true.images), bool)
     covered[rows[rows >= 0]] = True
 
@@ -78,6 +76,10 @@ def _overlaps(readings: tuple[Table, ...], rows: Ints, truth: Truth) -> list[Flo
     for sample in (table.take(chosen) for table in readings):
         overlaps.append(measure_fit(truth, rows[sample.image], _converted(sample, sizes, true.normalized)).iou)
     return overlaps
+
+
+def _best_overlaps(table: Table, truth: Truth, rows: Ints) -> Floats:
+    return np.max(_overlaps((table, *table.rivals), rows, truth), axis=0)
 
 
 def _likeliest(readings: tuple[Table, ...], rows: Ints, truth: Truth, findings: list[Finding]) -> Table:

@@ -2,14 +2,14 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any
 
 from harness.evaluation.matching import match
 from harness.evaluation.objects import images_with_predictions, prepare_objects
 from harness.evaluation.summary import summarize
 from harness.findings import InputError
-from harness.frozen import frozen
+from harness.frozen import frozen, frozen_value
 from harness.layouts import reread
 from harness.options import overridden
 from harness.protocols import Protocol
@@ -39,7 +39,7 @@ CONVENTIONS: dict[str, Sequence[Any]] = {
 PAIRS_TRIED = 40
 
 
-@dataclass(frozen=True)
+@frozen_value
 class Variant:
     protocol: str
     changes: tuple[Change, ...] = ()

@@ -73,39 +73,36 @@ def is_word(start: Text, end: Text, word: Text) -> cython.bint:
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def parse_number(start: Text, end: Text, value: cython.p_double) -> cython.bint:
-    """Correctly rounded, whatever the locale. The spellings of "no number" become NaN."""
+def parse_number(start: Text, value: cython.p_double) -> Text:
+    """Where the number that starts here ends, or NULL if none does. It is correctly rounded, whatever the locale."""
     negative: cython.bint = start[0] == b"-"
     start += negative or start[0] == b"+"
     at: Text = start
     mantissa: cython.ulonglong = 0
-    digits: Size = 0
+    digits: Size
     point: Size = -1
-    while at < end and (b"0" <= at[0] <= b"9" or (at[0] == b"." and point < 0)):
-        if at[0] == b".":
-            point = digits
-        else:
-            mantissa = mantissa * 10 + (at[0] - 48)
-            digits += 1
+    while b"0" <= at[0] <= b"9":
+        mantissa = mantissa * 10 + (at[0] - 48)
         at += 1
-    if digits == 0:
-        value[0] = NAN
-        return (
-            is_word(start, end, "nan")
-            or is_word(start, end, "inf")
-            or is_word(start, end, "infinity")
-            or is_word(start, end, "null")
-        )
+    if at[0] == b".":
+        point = at - start
+        at += 1
+        while b"0" <= at[0] <= b"9":
+            mantissa = mantissa * 10 + (at[0] - 48)
+            at += 1
+    digits = at - start - (point >= 0)
+    if digits == 0 or digits > 400:
+        return cython.NULL
     exponent: Size = 0
     sign: Size = 1
-    if at + 1 < end and (at[0] | 32) == 101:  # e or E
+    if (at[0] | 32) == 101:  # e or E
         sign = -1 if at[1] == b"-" else 1
-        at += 2 if (at[1] == b"-" or at[1] == b"+") and at + 2 < end else 1
-        while at < end and b"0" <= at[0] <= b"9":
+        at += 2 if at[1] == b"-" or at[1] == b"+" else 1
+        if not b"0" <= at[0] <= b"9":
+            return cython.NULL
+        while b"0" <= at[0] <= b"9":
             exponent = min(exponent * 10 + (at[0] - 48), 100000)
             at += 1
-    if at != end or digits > 400:
-        return False
     exponent = sign * exponent - (digits - point if point >= 0 else 0)
     if digits <= 19 and mantissa >> 53 == 0 and -22 <= exponent <= 22:  # both exact, so one rounding
         value[0] = mantissa / POWERS_OF_TEN[-exponent] if exponent < 0 else mantissa * POWERS_OF_TEN[exponent]
@@ -113,7 +110,16 @@ def parse_number(start: Text, end: Text, value: cython.p_double) -> cython.bint:
         value[0] = parse_long_number(start, digits, exponent)
     if negative:
         value[0] = -value[0]
-    return True
+    return at
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def spells_no_number(start: Text, end: Text) -> cython.bint:
+    start += start[0] == b"-" or start[0] == b"+"
+    is_infinite: cython.bint = is_word(start, end, "inf") or is_word(start, end, "infinity")
+    return is_infinite or is_word(start, end, "nan") or is_word(start, end, "null")
 
 
 @cython.cfunc
@@ -152,6 +158,7 @@ def split_rows(
     first: Text
     field: Text
     label_end: Text
+    number_end: Text
     previous: Text = begin
     previous_length: Size = -1
     field_ends: vector[Text]
@@ -176,11 +183,12 @@ def split_rows(
             values.clear()
             field_ends.clear()
             while at < end and not is_line_end(at[0]):
-                field = at
+                field, number_end = at, parse_number(at, cython.address(value))  # the NUL after `text` stops it
+                at = at if number_end == cython.NULL else number_end
                 while at < end and not is_separator(at[0]) and not is_line_end(at[0]):
                     at += 1
-                if field != first and not flagged and parse_number(field, at, cython.address(value)):
-                    values.push_back(value)
+                if field != first and not flagged and (at == number_end or spells_no_number(field, at)):
+                    values.push_back(value if at == number_end else NAN)
                     field_ends.push_back(at)
                 elif values.size() >= 4 and is_word(field, at, "difficult"):
                     flagged = True

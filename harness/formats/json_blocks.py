@@ -13,7 +13,6 @@ import threading
 from collections import deque
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
@@ -22,7 +21,7 @@ from harness import limits
 from harness.findings import InputError
 from harness.formats._json import PADDING, Parser, Records
 from harness.formats.files import BOM, encoding_error
-from harness.frozen import frozen
+from harness.frozen import frozen, frozen_value
 from harness.threads import Once, in_background, parallel_map
 
 BLOCK_BYTES = 256 << 10
@@ -40,7 +39,7 @@ _UNFINISHED = re.compile(r"[\w.+\\-]+")  # part of a number, a word or an escape
 _FIRST_KEY = re.compile(rb'\s*\{\s*"[^"\\]{0,80}"')
 
 
-@dataclass(frozen=True)
+@frozen_value
 class Document:
     name: str
     size: int

@@ -40,10 +40,10 @@ def aligned(prepared: Prepared, model: Model) -> Table:
     """The two sides are read side by side. A fault of the ground truth is raised first."""
     reading = replace(model.reading, shapes=prepared.shapes)
     try:
-        _, table = both(prepared.start, lambda: sources.load(model.source, reading))
+        loaded = [both(prepared.start, lambda: sources.load(model.source, reading))[1]]
     finally:
         truth = prepared.truth()
-    return align(table, truth, reading)
+    return align(loaded.pop(), truth, reading)  # handed over, so that its columns are freed as they are replaced
 
 
 def score_model(prepared: Prepared, task: Task) -> list[Score]:
