@@ -113,9 +113,8 @@ def _annotations(table: Table, image_ids: list[Id], class_ids: list[Id], first_i
 def _segmentation(masks: Masks, row: int) -> Any:
     if masks.kind[row] == POLYGONS:
         return [polygon.tolist() for polygon in masks.polygons(row)]
-    counts = (
-        masks.text[row].tobytes().decode()
-        if masks.kind[row] == COMPRESSED
-        else [int(run) for run in masks.numbers[row]]
-    )
-    return {"size": masks.size[row].tolist(), "counts": counts}
+    size = masks.size[row].tolist()
+    if masks.kind[row] == COMPRESSED:
+        return {"size": size, "counts": masks.text[row].tobytes().decode()}
+    runs = masks.numbers[row].tolist()  # a damaged one stays as it was, for scoring to name
+    return {"size": size, "counts": [int(run) if run.is_integer() and abs(run) < 2**53 else run for run in runs]}

@@ -1,6 +1,7 @@
 """Slips that leave every file valid, and would otherwise give a plausible wrong number."""
 
 import copy
+import json
 import pickle
 
 import numpy as np
@@ -99,3 +100,11 @@ def test_what_people_have_in_memory():
 def test_a_result_can_leave_its_process(duplicate):
     result = harness.evaluate(*make_scene(0, masks=True), "coco-masks")
     assert duplicate(result).errors.equals(result.errors)
+
+
+@pytest.mark.parametrize("run", [1e300, 2.5])
+def test_damaged_run_lengths_are_converted_as_written(command, tmp_path, run):
+    mask = {"size": [2, 2], "counts": [1, run]}
+    source = files.put(tmp_path / "a.json", [LARGE.results[0] | {"segmentation": mask}])
+    assert command("convert", source, tmp_path / "b.json", "--to", "coco")[0] == 0
+    assert json.loads((tmp_path / "b.json").read_text())[0]["segmentation"] == mask
