@@ -23,13 +23,13 @@ class Option(NamedTuple):
     help: str
 
 
-def flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
-
-
 def rule_name(rule: str) -> str:
     """As people see it: its flag without the dashes in front."""
     return rule.replace("_", "-")
+
+
+def flag(name: str) -> str:
+    return f"--{rule_name(name)}"
 
 
 def _switch(name: str, help: str) -> Option:
@@ -110,6 +110,7 @@ OUTPUT_OPTIONS = (
 JOBS = Option("jobs", "N", whole(1, 1024), "threads (default: the cores available)")
 READING_OPTIONS = (*TRUTH_OPTIONS, *FILE_OPTIONS, *PREDICTION_OPTIONS)
 LOADING_OPTIONS = (*TRUTH_OPTIONS, *FILE_OPTIONS, *PREDICTION_OPTIONS[:2])
+JOINING_OPTIONS = tuple(option for option in READING_OPTIONS if option not in LOADING_OPTIONS)  # need a ground truth
 SCORING_OPTIONS = (*READING_OPTIONS, *RULE_OPTIONS, *ANALYSIS_OPTIONS, JOBS)
 
 

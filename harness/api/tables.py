@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from harness.findings import InputError
 from harness.formats.memory import from_columns
-from harness.options import LOADING_OPTIONS, PREDICTION_OPTIONS, own_reading, parse_options
+from harness.options import JOINING_OPTIONS, LOADING_OPTIONS, own_reading, parse_options, pick
 from harness.pipeline.tables import load_table
 from harness.table import Table
 
@@ -14,9 +14,7 @@ if TYPE_CHECKING:
 
 def load(source: Any, **options: Any) -> Table:
     """Read ground truth or predictions in any format. Options are the command line's: `split`, `images`, `box`..."""
-    if joining := [
-        option.name for option in PREDICTION_OPTIONS if option.name in options and option not in LOADING_OPTIONS
-    ]:
+    if joining := list(pick(options, JOINING_OPTIONS)):
         raise InputError.of("bad-option", f"`{joining[0]}` needs the ground truth: pass it to evaluate or leaderboard.")
     return load_table(source, own_reading(parse_options(options, LOADING_OPTIONS)))
 

@@ -47,7 +47,7 @@ def _read_ahead(parsed: Namespace) -> None:
 
 
 def _tune_process() -> None:
-    """Settings that only the owner of a process may make. Together they save a fifth of a short run."""
+    """Settings that only the owner of a process may make."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(200_000)
     sys.setswitchinterval(0.0001)  # threads need the GIL only for moments, between compiled steps

@@ -128,7 +128,7 @@ def convert(arguments: Namespace) -> int:
     from harness.pipeline.tables import convert
 
     settings, truth = _settings(arguments), arguments.truth and Path(arguments.truth)
-    joining = [name for name in settings if name not in options.pick(settings, options.LOADING_OPTIONS)]
+    joining = list(options.pick(settings, options.JOINING_OPTIONS))
     if joining and not truth:
         message = f"{flag(joining[0])} is for joining predictions to a ground truth, so it needs --truth."
         raise InputError.of("bad-option", message)

@@ -1,8 +1,8 @@
 """Ranking detections by group and falling score. Compiled.
 
 Rows are spread over buckets by group and the first bits of the score, and each bucket is radix-sorted by the next 32.
-Rows that still tie are then put in their exact order. NumPy's sort is as quick on some processors, but takes five times
-as long on others, such as AMD's Zen 4.
+Rows that still tie are then put in their exact order. NumPy's sort is not used, because its AVX-512 code is slow on
+some AMD processors.
 """
 
 import cython

@@ -56,7 +56,8 @@ def explain_model(
     if predictions.score is None:
         message = f"{predictions.source.path} has no scores, so it has no AP to explain. --score 1 scores all alike."
         raise InputError.of("no-scores", message)
-    fitting = [protocol for protocol in protocols_for(PROTOCOLS, settings) if applies(protocol, truth, predictions)]
-    protocols = dataset.protocols if is_protocol_named else fitting
+    protocols = dataset.protocols
+    if not is_protocol_named:
+        protocols = tuple(each for each in protocols_for(PROTOCOLS, settings) if applies(each, truth, predictions))
     raise_errors(findings := (*prepared.board(dataset.protocols[0])[1], *predictions.findings))
     return explain(truth, predictions, protocols, figure, metric), findings
