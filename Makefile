@@ -2,7 +2,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-COMPILED := $(wildcard harness/_[a-z]*.py harness/*/_[a-z]*.py harness/*/*.pyx)
+COMPILED := $(shell find harness -name '_[a-z]*.py' -o -name '*.pyx')
 FUZZ_SECONDS ?= 120
 
 .PHONY: demo test lint sanitize

@@ -17,8 +17,8 @@ from commands.running import cli, write
 from reference.real_data import REPOSITORY
 
 import harness
-from harness import options
-from harness.protocols import PROTOCOLS
+from harness.core import options
+from harness.core.protocols import PROTOCOLS
 
 PAGES = {path.name: path for path in (REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md")))}
 TEXTS = {name: path.read_text(encoding="utf-8") for name, path in PAGES.items()}

@@ -8,7 +8,7 @@ from typing import Any
 
 from harness.alignment import truth
 from harness.cli import main
-from harness.pipeline import scoring
+from harness.pipeline import model as scoring
 
 from .stopwatch import report
 

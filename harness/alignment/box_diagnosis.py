@@ -9,12 +9,12 @@ from harness.alignment import row_checks
 from harness.alignment.evidence import Fit, chance_of_at_least, gains, is_better, measure_fit
 from harness.alignment.row_checks import FRACTION_LAYOUTS, PIXEL_LAYOUTS, inside_image
 from harness.alignment.truth import Truth
-from harness.codes import UNBOXED
+from harness.core.boxes import from_xywh, is_normalized, reread, to_xywh
+from harness.core.flags import UNBOXED
+from harness.core.options import Reading
+from harness.core.table import Array, Floats, Table
 from harness.findings import Finding, error, warning
-from harness.frozen import frozen
-from harness.layouts import from_xywh, is_normalized, reread, to_xywh
-from harness.options import Reading
-from harness.table import Array, Floats, Table
+from harness.support.frozen import frozen
 
 NETWORK_SIDES = (224, 256, 300, 320, 384, 416, 448, 512, 608, 640, 768, 800, 896, 960, 1024, 1280, 1536)
 RESCALE = "Scale the boxes back to the original images when saving them."

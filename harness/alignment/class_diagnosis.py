@@ -9,9 +9,9 @@ import numpy as np
 from harness.alignment.evidence import Fit, gains, is_better
 from harness.alignment.numberings import UNKNOWN, Numbering
 from harness.alignment.truth import Truth
+from harness.core.table import Bools, Ints, Table
 from harness.findings import Finding, error, listed, quoted, warning
-from harness.frozen import frozen
-from harness.table import Bools, Ints, Table
+from harness.support.frozen import frozen
 
 BEYOND_CHANCE = math.log(10_000)
 

@@ -10,12 +10,12 @@ from harness.alignment.class_diagnosis import Votes, diagnose_classes
 from harness.alignment.evidence import clear_winner
 from harness.alignment.numberings import DROPPED, PARENT, UNKNOWN, Numbering, Target, numbers_of
 from harness.alignment.truth import Truth
-from harness.arrays import occurring, taken
+from harness.core.boxes import is_normalized
+from harness.core.options import Reading
+from harness.core.table import Bools, Classes, Table
 from harness.findings import Finding, InputError, counted, error, listed, note, quoted, suggestion, warning
 from harness.formats.build import class_number
-from harness.layouts import is_normalized
-from harness.options import Reading
-from harness.table import Bools, Classes, Table
+from harness.support.arrays import occurring, taken
 
 
 def join_classes(table: Table, truth: Truth, reading: Reading, votes: Votes) -> tuple[Table, list[Finding]]:

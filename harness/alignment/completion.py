@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from harness.codes import NO_MASK, UNBOXED
+from harness.core.boxes import to_pixels, unsized_images
+from harness.core.flags import NO_MASK, UNBOXED
+from harness.core.options import Reading
+from harness.core.table import Table
 from harness.findings import InputError
-from harness.layouts import to_pixels, unsized_images
-from harness.options import Reading
-from harness.table import Table
 
 
 def picture_folders(table: Table, reading: Reading) -> list[Path]:

@@ -7,10 +7,10 @@ import numpy as np
 
 from harness.alignment.row_checks import evenly
 from harness.alignment.truth import Truth
-from harness.arrays import distinct
-from harness.frozen import frozen
+from harness.core.table import Array, Bools, Floats, Ints, Table
 from harness.geometry.pairs import Pairs, find_pairs
-from harness.table import Array, Bools, Floats, Ints, Table
+from harness.support.arrays import distinct
+from harness.support.frozen import frozen
 
 MOST_BOXES = 400
 POOL = 20_000

@@ -10,12 +10,12 @@ import numpy as np
 
 from harness.alignment.evidence import clear_winner
 from harness.alignment.row_checks import evenly
-from harness.arrays import taken
+from harness.core.options import Reading
+from harness.core.table import Array, Bools, Floats, Images, Ints, Table
 from harness.findings import Finding, counted, error, listed, note, quoted
 from harness.formats.build import as_id
-from harness.frozen import frozen
-from harness.options import Reading
-from harness.table import Array, Bools, Floats, Images, Ints, Table
+from harness.support.arrays import taken
+from harness.support.frozen import frozen
 
 UNKNOWN, AMBIGUOUS = -1, -2
 

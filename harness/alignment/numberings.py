@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from harness.core.table import Bools, Classes, Ints
 from harness.formats.build import as_id, class_number
-from harness.frozen import frozen
-from harness.table import Bools, Classes, Ints
+from harness.support.frozen import frozen
 
 UNKNOWN, DROPPED = -1, -2
 PARENT = "(parent category)"

@@ -7,10 +7,10 @@ import numpy as np
 from harness.alignment.evidence import Fit
 from harness.alignment.row_checks import evenly
 from harness.alignment.truth import Truth
+from harness.core.options import Reading
+from harness.core.table import Bools, Table
 from harness.findings import Finding, counted, listed, note, warning
 from harness.geometry.survey import Survey
-from harness.options import Reading
-from harness.table import Bools, Table
 
 HIGH_CUT = 0.1
 ENOUGH_SCORES = 10

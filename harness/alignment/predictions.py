@@ -15,12 +15,12 @@ from harness.alignment.images import check_join, join_images, with_images
 from harness.alignment.row_checks import rows_in_pixels, wild_numbers
 from harness.alignment.truth import Truth
 from harness.alignment.truth_checks import SWAPPED
-from harness.arrays import distinct, occurring
+from harness.core.boxes import to_fractions, to_pixels, unsized_images
+from harness.core.options import Reading
+from harness.core.table import Floats, Ints, Table
 from harness.findings import Finding, InputError, counted, error, has_error, listed, note, raise_errors
 from harness.geometry.survey import survey
-from harness.layouts import to_fractions, to_pixels, unsized_images
-from harness.options import Reading
-from harness.table import Floats, Ints, Table
+from harness.support.arrays import distinct, occurring
 
 
 def align(table: Table, truth: Truth, reading: Reading) -> Table:

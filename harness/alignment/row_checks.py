@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from harness import limits
+from harness.core.boxes import from_xywh
+from harness.core.options import BOX_LAYOUTS, Reading
+from harness.core.table import Array, Bools, Floats, Table
 from harness.findings import Finding, counted, error
-from harness.layouts import from_xywh
-from harness.options import BOX_LAYOUTS, Reading
-from harness.table import Array, Bools, Floats, Table
+from harness.support import limits
 
 SLACK = 0.05  # of the image's side, by which a box may stick out and still count as inside
 LARGEST_FRACTION = 2  # a centre or corner beyond this is in pixels

@@ -7,12 +7,12 @@ import numpy as np
 
 from harness.alignment.completion import completed
 from harness.alignment.truth_checks import check_boxes, check_kind
-from harness.digests import boxes_digest, shapes_digest
+from harness.core.options import Reading
+from harness.core.signature import boxes_digest, shapes_digest
+from harness.core.table import Bools, ImageLabels, Ints, Table
 from harness.findings import raise_errors
-from harness.frozen import frozen
 from harness.geometry.pairs import ObjectIndex, index_table
-from harness.options import Reading
-from harness.table import Bools, ImageLabels, Ints, Table
+from harness.support.frozen import frozen
 
 
 @frozen
@@ -49,7 +49,7 @@ def prepare_truth(table: Table, reading: Reading) -> Truth:
     has_scores = table.score is not None
     table = replace(table, score=None, rivals=())
     if reading.hierarchy or reading.image_labels:
-        from harness.formats.open_images import with_side_files
+        from harness.formats.tabular.open_images import with_side_files
 
         table = with_side_files(table, reading)
     table = completed(with_class_names(table, reading), reading)

@@ -6,12 +6,12 @@ import numpy as np
 
 from harness.alignment import row_checks
 from harness.alignment.row_checks import FRACTION_LAYOUTS, PIXEL_LAYOUTS, evenly, inside_image
-from harness.codes import CROWD, IGNORE, UNBOXED
+from harness.core.boxes import from_xywh, is_normalized, to_fractions, to_xywh
+from harness.core.flags import CROWD, IGNORE, UNBOXED
+from harness.core.options import Reading
+from harness.core.table import Floats, Table
 from harness.findings import Finding, counted, error, note, warning
 from harness.geometry.survey import survey
-from harness.layouts import from_xywh, is_normalized, to_fractions, to_xywh
-from harness.options import Reading
-from harness.table import Floats, Table
 
 SAMPLE_ROWS = 2000
 SWAPPED = "The ground truth comes first, then the predictions."

@@ -6,12 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from harness.core.results import Columns, Uncertainty, defined, plain_list
+from harness.core.table import Array, Floats, Ints
 from harness.evaluation.curves import Tally, cell_scores
 from harness.evaluation.matching import Outcomes
 from harness.evaluation.summary import defined_mean, with_empty_classes
-from harness.results import Columns, Uncertainty, defined, plain_list
-from harness.table import Array, Floats, Ints
-from harness.threads import parallel_map
+from harness.support.threads import parallel_map
 
 ALPHA = 0.05
 Z = 1.959963984540054  # the normal quantile at 1 - ALPHA / 2

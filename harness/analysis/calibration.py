@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from harness.core.results import Columns, plain_list
 from harness.evaluation.matching import HIT, IGNORED, Outcomes
-from harness.results import Columns, plain_list
 
 BINS = 10
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from harness.analysis.counts import confident
 from harness.analysis.errors import hit_objects, rows_where
-from harness.arrays import distinct
+from harness.core.results import Columns
+from harness.evaluation.counts import confident
 from harness.evaluation.matching import FALSE, Outcomes, match_pairs, overlap, passing_ious
 from harness.evaluation.ranking import rank
-from harness.results import Columns
+from harness.support.arrays import distinct
 
 
 def confusion_cells(outcomes: Outcomes, confidence: float | None) -> Columns:

@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from harness.arrays import occurring, taken
+from harness.core.results import Columns, defined
+from harness.core.table import Array, Bools, Ints
 from harness.evaluation.curves import Tally, cell_scores
 from harness.evaluation.matching import FALSE, HIT, IGNORED, Lanes, Matches, Outcomes, overlap, passing_ious
 from harness.evaluation.ranking import rank
 from harness.evaluation.summary import defined_mean, with_empty_classes
-from harness.frozen import frozen
-from harness.results import Columns, defined
-from harness.table import Array, Bools, Ints
-from harness.threads import parallel_map
+from harness.support.arrays import occurring, taken
+from harness.support.frozen import frozen
+from harness.support.threads import parallel_map
 
 TYPES = ("Cls", "Loc", "Both", "Dupe", "Bkg", "Miss")
 CLS, LOC, BOTH, DUPE, BKG, MISS = range(6)

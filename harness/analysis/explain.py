@@ -5,17 +5,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import field, replace
 from typing import Any
 
+from harness.core.boxes import reread
+from harness.core.options import overridden
+from harness.core.protocols import Protocol
+from harness.core.results import Figure, Metrics
+from harness.core.table import Table
 from harness.evaluation.matching import match
 from harness.evaluation.objects import images_with_predictions, prepare_objects
 from harness.evaluation.summary import summarize
 from harness.findings import InputError
-from harness.frozen import frozen, frozen_value
-from harness.layouts import reread
-from harness.options import overridden
-from harness.protocols import Protocol
-from harness.results import Figure, Metrics
-from harness.table import Table
-from harness.threads import parallel_map
+from harness.support.frozen import frozen, frozen_value
+from harness.support.threads import parallel_map
 
 Change = tuple[str, Any]  # an option and its value
 

@@ -2,15 +2,15 @@
 
 from typing import TYPE_CHECKING
 
-from harness.analysis.counts import Sweep, confident
+from harness.core.options import Analysis
+from harness.core.results import Columns
+from harness.evaluation.counts import Sweep, confident
 from harness.evaluation.matching import Outcomes
-from harness.frozen import frozen, lazy
-from harness.options import Analysis
-from harness.results import Columns
+from harness.support.frozen import frozen, lazy
 
 if TYPE_CHECKING:  # a plain run needs none of the analyses, and does not import them
     from harness.analysis.errors import Errors
-    from harness.analysis.listing import Mistakes
+    from harness.analysis.mistakes import Mistakes
 
 
 @frozen
@@ -34,16 +34,16 @@ class Insight:
 
     @lazy
     def mistakes(self) -> "Mistakes":
-        from harness.analysis.listing import Mistakes
+        from harness.analysis.mistakes import Mistakes
 
         return Mistakes(self.outcomes, self.errors, confident(self.outcomes, self.confidence))
 
     def table(self, name: str) -> Columns:
         from harness.analysis.calibration import reliability
         from harness.analysis.confusion import confusion_cells
-        from harness.analysis.curves import class_curves
         from harness.analysis.errors import error_costs
         from harness.analysis.localisation import localisation_bands
+        from harness.analysis.plot_curves import class_curves
 
         return {
             "errors": lambda: error_costs(self.outcomes, self.errors),

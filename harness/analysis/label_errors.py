@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from harness.analysis.listing import BOX_COLUMNS
+from harness.analysis.mistakes import BOX_COLUMNS
+from harness.core.results import Columns
 from harness.formats.build import factorize
 from harness.geometry.pairs import find_pairs, index_boxes
-from harness.results import Columns
 
 AGREEMENT_IOU = 0.5
 

@@ -5,9 +5,9 @@ from itertools import pairwise
 
 import numpy as np
 
+from harness.core.results import Columns, plain_list
+from harness.core.table import Floats
 from harness.evaluation.matching import Outcomes, overlap
-from harness.results import Columns, plain_list
-from harness.table import Floats
 
 
 def best_ious(outcomes: Outcomes, floor: float) -> Floats:

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from harness.codes import CROWD, DIFFICULT, IGNORE
-from harness.protocols import COCO_BANDS
-from harness.table import Array, Table
+from harness.core.flags import CROWD, DIFFICULT, IGNORE
+from harness.core.protocols import COCO_BANDS
+from harness.core.table import Array, Table
 
 BAND_NAMES = {"s": "small", "m": "medium", "l": "large"}
 

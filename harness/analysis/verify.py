@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from harness.core.protocols import LARGEST_AREA, Protocol
+from harness.core.table import Floats, Table
 from harness.evaluation.matching import Outcomes
 from harness.evaluation.objects import band_edges
 from harness.evaluation.summary import SMALLER_CAPS, Summary, defined_mean
-from harness.protocols import LARGEST_AREA, Protocol
-from harness.table import Floats, Table
 
 TOLERANCE = 1e-12
 IOU_TYPES = {"box": "bbox", "mask": "segm", "keypoints": "keypoints"}

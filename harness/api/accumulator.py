@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from harness.api.results import Result
-from harness.api.scoring import evaluate
+from harness.api.evaluating import evaluate
 from harness.api.tables import from_arrays
+from harness.api.views import Result
+from harness.core.options import SCORING_OPTIONS, parse_options
+from harness.core.protocols import protocol_named
+from harness.core.table import Array, Id, Table
 from harness.findings import InputError, quoted
 from harness.formats.build import as_id, malformed
-from harness.frozen import frozen
-from harness.options import SCORING_OPTIONS, parse_options
-from harness.protocols import protocol_named
-from harness.table import Array, Id, Table
+from harness.support.frozen import frozen
 
 Record = Mapping[str, Any]
 # A record's optional keys: the column that each fills, and its value where the key is absent.

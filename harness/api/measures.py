@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from harness.core.boxes import to_xywh
+from harness.core.options import READING_OPTIONS, RULE_OPTIONS, parse_options
+from harness.core.table import Floats
 from harness.evaluation.curves import area_under
 from harness.findings import InputError
-from harness.formats.memory import as_boxes, as_floats
+from harness.formats.tabular.memory import as_boxes, as_floats
 from harness.geometry.pairs import iou_matrix
-from harness.layouts import to_xywh
-from harness.options import READING_OPTIONS, RULE_OPTIONS, parse_options
-from harness.table import Floats
 
 
 def iou(a: Any, b: Any, box: str = "xywh", voc_pixels: str = "continuous") -> Floats | float:

@@ -2,11 +2,11 @@
 
 from typing import TYPE_CHECKING, Any
 
+from harness.core.options import JOINING_OPTIONS, LOADING_OPTIONS, own_reading, parse_options, pick
+from harness.core.table import Table
 from harness.findings import InputError
-from harness.formats.memory import from_columns
-from harness.options import JOINING_OPTIONS, LOADING_OPTIONS, own_reading, parse_options, pick
-from harness.pipeline.tables import load_table
-from harness.table import Table
+from harness.formats.tabular.memory import from_columns
+from harness.pipeline.convert import load_table
 
 if TYPE_CHECKING:
     import pandas as pd

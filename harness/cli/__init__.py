@@ -39,8 +39,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _read_ahead(parsed: Namespace) -> None:
-    from harness.formats.json_blocks import read_ahead
-    from harness.protocols import protocol_named
+    from harness.core.protocols import protocol_named
+    from harness.formats.coco.blocks import read_ahead
 
     first = [path for word in parsed.predictions[:1] for path in (word, word.partition("=")[2])]
     read_ahead([*first, parsed.truth], any(protocol_named(name).overlap != "box" for name in parsed.protocol or ()))

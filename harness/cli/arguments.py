@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any, NoReturn
 
-from harness import options
+from harness.core import options
+from harness.core.options import Option, flag
 from harness.findings import InputError, quoted, suggestion
-from harness.options import Option, flag
 from harness.version import VERSION
 
 Parser = argparse.ArgumentParser

@@ -7,17 +7,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from harness import options, values
 from harness.cli import output
-from harness.escaping import printable
+from harness.core import options, values
+from harness.core.options import Option, flag, parse_options
+from harness.core.protocols import PROTOCOLS, protocol_named
+from harness.core.results import Figure
 from harness.findings import InputError, counted
-from harness.options import Option, flag, parse_options
 from harness.pipeline.job import Night, replacing_verdict, run_job
-from harness.plan import Dataset, Plan, dataset_for, model_names, plan_for
-from harness.protocols import PROTOCOLS, protocol_named
+from harness.pipeline.plan import Dataset, Plan, dataset_for, model_names, plan_for
 from harness.report import earlier_reports, grids, records, terminal
-from harness.results import Figure
-from harness.threads import thread_limit
+from harness.support.escaping import printable
+from harness.support.threads import thread_limit
 
 SHOWN_RUNS = 20
 MODEL_OPTION_CODES = {"box-layout", "class-mismatch", "ambiguous-classes", "ambiguous-rows"}
@@ -80,7 +80,7 @@ def evaluate(arguments: Namespace) -> int:
 
 
 def run(arguments: Namespace) -> int:
-    from harness.config import output_folder, read_config
+    from harness.pipeline.config import output_folder, read_config
 
     config, settings = Path(arguments.config), _settings(arguments)
     with replacing_verdict(lambda: settings.get("out") or output_folder(config)):
@@ -90,8 +90,8 @@ def run(arguments: Namespace) -> int:
 
 
 def check(arguments: Namespace) -> int:
-    from harness.pipeline.inspection import inspect
-    from harness.report.inspection import statistics_text
+    from harness.pipeline.check import inspect
+    from harness.report.commands.check import statistics_text
 
     settings = _settings(arguments)
     with thread_limit(settings.get("jobs")):
@@ -108,8 +108,8 @@ def check(arguments: Namespace) -> int:
 
 
 def explain(arguments: Namespace) -> int:
-    from harness.pipeline.inspection import explain_model
-    from harness.report.inspection import explanation_record, explanation_text
+    from harness.pipeline.check import explain_model
+    from harness.report.commands.check import explanation_record, explanation_text
 
     settings = _settings(arguments)
     dataset, figure = _dataset(arguments, settings), Figure(settings["expect"]) if "expect" in settings else None
@@ -125,7 +125,7 @@ def explain(arguments: Namespace) -> int:
 
 
 def convert(arguments: Namespace) -> int:
-    from harness.pipeline.tables import convert
+    from harness.pipeline.convert import convert
 
     settings, truth = _settings(arguments), arguments.truth and Path(arguments.truth)
     joining = list(options.pick(settings, options.JOINING_OPTIONS))
@@ -140,9 +140,9 @@ def convert(arguments: Namespace) -> int:
 
 
 def history(arguments: Namespace) -> int:
-    from harness.config import output_folder
     from harness.nightly.history import opened
-    from harness.report.inspection import history_text
+    from harness.pipeline.config import output_folder
+    from harness.report.commands.check import history_text
 
     settings = _settings(arguments)
     with opened(settings.get("out") or output_folder(Path(arguments.config))) as store:
@@ -155,7 +155,7 @@ def history(arguments: Namespace) -> int:
 
 
 def protocols(arguments: Namespace) -> int:
-    from harness.report.inspection import protocols_text
+    from harness.report.commands.check import protocols_text
 
     names = [protocol_named(name).name for name in arguments.names or PROTOCOLS]
     document = records.document(protocols={name: PROTOCOLS[name].rules() for name in names})

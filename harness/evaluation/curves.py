@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from harness.core.protocols import RECALL_GRIDS, Protocol
+from harness.core.table import Array, Floats, Ints
 from harness.evaluation._curves import ALL_POINT, SAMPLED, TRAPEZOID, TRAPEZOID_RAMP, class_scores, curve_area
 from harness.evaluation.matching import Lanes, Matches, Outcomes
 from harness.evaluation.ranking import group_spans
-from harness.frozen import frozen
-from harness.protocols import RECALL_GRIDS, Protocol
-from harness.table import Array, Floats, Ints
-from harness.threads import parallel_map
+from harness.support.frozen import frozen
+from harness.support.threads import parallel_map
 
 METHODS = {"all-point": ALL_POINT, "trapezoid": TRAPEZOID, "trapezoid-ramp": TRAPEZOID_RAMP}
 ROWS_PER_TASK = 262_144

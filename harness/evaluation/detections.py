@@ -4,15 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from harness.arrays import occurring, taken
+from harness.core.boxes import from_xywh, to_xywh
+from harness.core.protocols import Protocol
+from harness.core.table import Array, Bools, Floats, Ints, Table
 from harness.evaluation.objects import ALL_BANDS, Objects, as_one_class, band_edges, bands_outside
 from harness.evaluation.ranking import NO_TIE_BREAK, Ranking, rank
-from harness.frozen import frozen
 from harness.geometry.pairs import ObjectIndex, find_pairs
-from harness.layouts import from_xywh, to_xywh
-from harness.protocols import Protocol
-from harness.table import Array, Bools, Floats, Ints, Table
-from harness.threads import both
+from harness.support.arrays import occurring, taken
+from harness.support.frozen import frozen
+from harness.support.threads import both
 
 
 @frozen

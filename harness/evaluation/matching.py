@@ -4,16 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from harness.arrays import taken
+from harness.core.protocols import Protocol
+from harness.core.table import Array, Bools, Floats, Ints, Table
 from harness.evaluation._matching import match_lanes
 from harness.evaluation.detections import Detections, rank_detections
 from harness.evaluation.objects import Objects
 from harness.evaluation.ranking import Ranking, group_spans
-from harness.frozen import frozen, lazy
 from harness.geometry.pairs import ObjectIndex, Pairs, find_pairs
-from harness.protocols import Protocol
-from harness.table import Array, Bools, Floats, Ints, Table
-from harness.threads import parallel_map, spans
+from harness.support.arrays import taken
+from harness.support.frozen import frozen, lazy
+from harness.support.threads import parallel_map, spans
 
 CONTENDERS_PER_TASK = 32_768
 FALSE, HIT, IGNORED = range(3)  # what became of a detection in one lane

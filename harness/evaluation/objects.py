@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from harness.codes import IGNORE, NO_KEYPOINTS
+from harness.core.flags import IGNORE, NO_KEYPOINTS
+from harness.core.protocols import LARGEST_AREA, Protocol
+from harness.core.table import Array, Bools, Classes, Ints, Table, clean_name, without_picture_suffix
 from harness.evaluation._matching import COMPETES, GROUP, REUSABLE
 from harness.evaluation._ranking import outside_bands
 from harness.findings import InputError, listed, quoted, suggestion
-from harness.frozen import frozen
 from harness.geometry.pairs import ObjectIndex, index_boxes, index_table
 from harness.geometry.survey import survey
-from harness.protocols import LARGEST_AREA, Protocol
-from harness.table import Array, Bools, Classes, Ints, Table, clean_name, without_picture_suffix
-from harness.threads import Once
+from harness.support.frozen import frozen
+from harness.support.threads import Once
 
 if TYPE_CHECKING:
     from harness.geometry.masks import ObjectMasks

@@ -4,10 +4,10 @@ from itertools import pairwise
 
 import numpy as np
 
+from harness.core.table import Array, Bools, Floats, Ints
 from harness.evaluation._ranking import places_in_image, sort_buckets, spread_keys
-from harness.frozen import frozen
-from harness.table import Array, Bools, Floats, Ints
-from harness.threads import parallel_map
+from harness.support.frozen import frozen
+from harness.support.threads import parallel_map
 
 ROWS_PER_TASK = 131_072
 ROWS_PER_BUCKET = 8192  # on average, so that a bucket fits the cache and threads can share a large group

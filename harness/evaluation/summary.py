@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from harness.arrays import taken
+from harness.core.protocols import Protocol
+from harness.core.results import Metrics, defined
+from harness.core.table import Array, Bools, Floats
 from harness.evaluation.curves import Tally, cell_scores
 from harness.evaluation.matching import HIT, IGNORED, Outcomes
-from harness.frozen import frozen
-from harness.protocols import Protocol
-from harness.results import Metrics, defined
-from harness.table import Array, Bools, Floats
+from harness.support.arrays import taken
+from harness.support.frozen import frozen
 
 SMALLER_CAPS = (1, 10)
 _BITS_SET = np.array([octet.bit_count() for octet in range(256)], np.uint8)

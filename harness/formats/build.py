@@ -7,11 +7,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from harness import limits
+from harness.core.boxes import is_normalized
+from harness.core.options import Reading
+from harness.core.table import Classes, Floats, Id, Ints, clean_name
 from harness.findings import InputError
-from harness.layouts import is_normalized
-from harness.options import Reading
-from harness.table import Classes, Floats, Id, Ints, clean_name
+from harness.support import limits
 
 Key = TypeVar("Key", bound=Hashable)
 _WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,39})(\.0+)?")

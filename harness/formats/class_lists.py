@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from harness import limits
+from harness.core.table import Classes, Table, clean_name
 from harness.findings import InputError, listed, quoted
 from harness.formats import files
 from harness.formats.build import class_number, distinct_names
-from harness.table import Classes, Table, clean_name
+from harness.support import limits
 
 YAML_SUFFIXES = (".yaml", ".yml")
 NOTHING = (None, "", "null", "Null", "NULL", "~", False)

@@ -6,15 +6,15 @@ from pathlib import Path
 import numpy as np
 from lxml import etree
 
-from harness import limits
-from harness.codes import CROWD, DIFFICULT
+from harness.core.boxes import is_normalized, to_xywh
+from harness.core.flags import CROWD, DIFFICULT
+from harness.core.options import Reading
+from harness.core.table import Classes, Images, Source, Table, clean_name
 from harness.findings import InputError, counted, note
 from harness.formats import files
 from harness.formats.build import factorize, known_sizes, malformed
-from harness.formats.xml_files import new_parser, parse_xml
-from harness.layouts import is_normalized, to_xywh
-from harness.options import Reading
-from harness.table import Classes, Images, Source, Table, clean_name
+from harness.formats.xml_parsing import new_parser, parse_xml
+from harness.support import limits
 
 FLAG_ATTRIBUTES = {"difficult": DIFFICULT, "iscrowd": CROWD, "is_crowd": CROWD}
 

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from harness import limits
-from harness.codes import PICTURE_SUFFIXES
+from harness.core.flags import PICTURE_SUFFIXES
 from harness.findings import InputError, listed
-from harness.formats._text import read_files
-from harness.frozen import frozen
+from harness.formats.rows._text import read_files
+from harness.support import limits
+from harness.support.frozen import frozen
 
 BOM = b"\xef\xbb\xbf"
 SPLIT_NAMES = frozenset(["train", "val", "valid", "validation", "test", "trainval"])

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
+from harness.core.table import Floats, Images, without_picture_suffix
 from harness.findings import InputError
 from harness.formats.files import scan
-from harness.table import Floats, Images, without_picture_suffix
 
 ORIENTATION_TAG = 274
 QUARTER_TURNS = (5, 6, 7, 8)

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from harness.core.boxes import to_xywh
+from harness.core.table import Floats, Ragged, Table
 from harness.findings import InputError
 from harness.geometry._shapes import keypoint_similarities
 from harness.geometry.pairs import Pairs
-from harness.layouts import to_xywh
-from harness.table import Floats, Ragged, Table
-from harness.threads import parallel_map, spans
+from harness.support.threads import parallel_map, spans
 
 ROWS_PER_TASK = 16_384
 

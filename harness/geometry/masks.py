@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from harness import limits
-from harness.codes import COMPRESSED, NO_MASK, POLYGONS, RUNS
+from harness.core.flags import COMPRESSED, NO_MASK, POLYGONS, RUNS
+from harness.core.table import Array, Bools, Floats, Ints, Masks, Ragged, Table
 from harness.findings import InputError
-from harness.frozen import frozen
 from harness.geometry._shapes import mask_ious, measure_masks
 from harness.geometry.pairs import Pairs
-from harness.table import Array, Bools, Floats, Ints, Masks, Ragged, Table
-from harness.threads import parallel_map, spans
+from harness.support import limits
+from harness.support.frozen import frozen
+from harness.support.threads import parallel_map, spans
 
 ROWS_PER_TASK = 32_768
 MOST_PIXELS = 2**31 - 1

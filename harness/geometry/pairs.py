@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from harness import limits
-from harness.arrays import taken
-from harness.frozen import frozen
+from harness.core.table import Array, Bools, Floats, Ints, Table
 from harness.geometry._boxes import box_pairs, index_objects
-from harness.table import Array, Bools, Floats, Ints, Table
-from harness.threads import parallel_map, spans
+from harness.support import limits
+from harness.support.arrays import taken
+from harness.support.frozen import frozen
+from harness.support.threads import parallel_map, spans
 
 ROWS_PER_TASK = 65_536
 ANY_OVERLAP = 5e-324

@@ -7,11 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from harness.atomic import write_files
-from harness.digests import digest_of, file_digest
+from harness.core.results import Score, Terms
+from harness.core.signature import digest_of, file_digest
 from harness.findings import Finding, InputError
-from harness.frozen import frozen
-from harness.results import Score, Terms
+from harness.support.atomic import write_files
+from harness.support.frozen import frozen
 
 FOLDER = ".cache"
 MOST_BYTES = 256 << 20

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from harness.analysis.bootstrap import p_value, significant
+from harness.core.results import Board, Check, Entry
 from harness.findings import listed
 from harness.nightly.history import Baseline
-from harness.plan import Gate
-from harness.results import Board, Check, Entry
+from harness.pipeline.plan import Gate
 
 ROUNDING = 1e-12
 NAMED_CLASSES = 5

@@ -9,11 +9,11 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from harness.atomic import writing
-from harness.digests import digest_of
+from harness.core.results import Board, Columns, Entry, Score, Terms
+from harness.core.signature import digest_of
 from harness.findings import InputError
-from harness.frozen import frozen
-from harness.results import Board, Columns, Entry, Score, Terms
+from harness.support.atomic import writing
+from harness.support.frozen import frozen
 from harness.version import VERSION
 
 FILE_NAME = "history.sqlite"

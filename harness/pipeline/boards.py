@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from harness.core.results import Board, Columns, Entry
 from harness.findings import warning
-from harness.results import Board, Columns, Entry
 
 TIE = 1e-12
 ENOUGH_DETECTIONS = 100  # with fewer, the lowest score says little about where they were cut

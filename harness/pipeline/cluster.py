@@ -8,12 +8,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from harness.core.results import Score, Terms
 from harness.findings import InputError, error
-from harness.pipeline.prepared import Prepared
+from harness.pipeline.bench import Prepared
+from harness.pipeline.model import Task, score_model
+from harness.pipeline.plan import Dataset
 from harness.pipeline.running import Scorer
-from harness.pipeline.scoring import Task, score_model
-from harness.plan import Dataset
-from harness.results import Score, Terms
 from harness.version import VERSION
 
 CONNECT_SECONDS, WORKER_SECONDS = 10, 60

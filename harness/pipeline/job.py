@@ -5,13 +5,13 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from harness.atomic import write_files
+from harness.core.results import Run
 from harness.findings import InputError
-from harness.frozen import frozen
+from harness.pipeline.plan import Plan
 from harness.pipeline.running import Scorer, run_plan, score_here
-from harness.plan import Plan
 from harness.report import verdict_files, write_reports
-from harness.results import Run
+from harness.support.atomic import write_files
+from harness.support.frozen import frozen
 
 
 @frozen
@@ -68,8 +68,8 @@ def replacing_verdict(find_folder: Callable[[], Path]) -> Iterator[None]:
 
 
 def _recorded(run: Run, folder: Path, plan: Plan, night: Night) -> Run:
+    from harness.nightly.baselines import record
     from harness.nightly.history import opened
-    from harness.nightly.recording import record
 
     with opened(folder, for_writing=True) as history:
         return record(run, history, plan.gate, night.accept, with_trends=plan.outputs.has_charts)

@@ -3,17 +3,17 @@
 from dataclasses import replace
 from pathlib import Path
 
-from harness.digests import digest_of, file_digest
+from harness.core.options import Reading
+from harness.core.results import Score
+from harness.core.signature import digest_of, file_digest
 from harness.findings import InputError, has_error
 from harness.formats.files import read_many, scan
 from harness.nightly.cache import Cache
-from harness.options import Reading
-from harness.pipeline.prepared import Prepared
+from harness.pipeline.bench import Prepared
+from harness.pipeline.model import Task
+from harness.pipeline.plan import Dataset
 from harness.pipeline.running import Scorer
-from harness.pipeline.scoring import Task
-from harness.plan import Dataset
-from harness.results import Score
-from harness.threads import parallel_map, spans
+from harness.support.threads import parallel_map, spans
 from harness.version import VERSION
 
 READ_SUFFIXES = ("txt", "xml", "json", "csv", "tsv", "yaml", "yml", "data", "names", "labels")

@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from harness.core.results import Board, Entry, Run, Score
 from harness.findings import has_error
+from harness.pipeline.bench import Prepared
 from harness.pipeline.boards import ranked, summaries
-from harness.pipeline.checks import expectation_checks, unknown_metrics, verifications
-from harness.pipeline.prepared import Prepared
-from harness.pipeline.scoring import Task, score_model
-from harness.plan import Dataset, Plan
-from harness.results import Board, Entry, Run, Score
-from harness.threads import parallel_map, thread_limit
+from harness.pipeline.expectations import expectation_checks, unknown_metrics, verifications
+from harness.pipeline.model import Task, score_model
+from harness.pipeline.plan import Dataset, Plan
+from harness.support.threads import parallel_map, thread_limit
 
 # Gives a model's score under each of its dataset's protocols, and whether they were reused.
 Scorer = Callable[[Dataset, Prepared, Task], tuple[list[Score], bool]]

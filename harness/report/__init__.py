@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from harness.atomic import Content, write_files
-from harness.delimited import csv_text
-from harness.options import Outputs
+from harness.core.options import Outputs
+from harness.core.results import Run
 from harness.report import markdown
 from harness.report.records import leaderboard_columns, per_class_columns, results_json, summary_columns
-from harness.results import Run
+from harness.support.atomic import Content, write_files
+from harness.support.csv_text import csv_text
 
 
 def verdict_files(run: Run) -> dict[str, Content]:
@@ -49,11 +49,11 @@ def write_reports(run: Run, folder: Path, outputs: Outputs, for_ci: bool = False
 
         files |= detail_files(run)
     if outputs.html:
-        from harness.report.page import page
+        from harness.report.html.page import page
 
         files["report.html"] = page(run)
     if outputs.figures:
-        from harness.report.charts import figure_files
+        from harness.report.html.charts import figure_files
 
         files |= figure_files(run, outputs.figures)
     write_files(folder, files)

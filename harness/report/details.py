@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from harness.atomic import Content, write_files
-from harness.delimited import csv_pieces, csv_text
-from harness.digests import digest_of, file_digest
+from harness.core.results import Columns, Run, Score
+from harness.core.signature import digest_of, file_digest
 from harness.report.records import PLAIN_TABLES, label_error_columns, stacked, where
-from harness.results import Columns, Run, Score
+from harness.support.atomic import Content, write_files
+from harness.support.csv_text import csv_pieces, csv_text
 
 BACKGROUND = "(background)"
 

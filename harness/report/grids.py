@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import field, replace
 from typing import Any
 
+from harness.core.options import rule_text
+from harness.core.results import COUNTS, Board, Check, Columns, Entry, Run, Uncertainty
 from harness.findings import Finding, counted
-from harness.frozen import frozen
-from harness.options import rule_text
 from harness.report.records import flags
-from harness.results import COUNTS, Board, Check, Columns, Entry, Run, Uncertainty
+from harness.support.frozen import frozen
 
 UNDEFINED = "n/a"
 TIED, FLAGGED = "=", "!"

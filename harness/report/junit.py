@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from xml.etree import ElementTree
 
-from harness.escaping import printable
+from harness.core.results import Run
 from harness.findings import Finding
 from harness.report.grids import finding_line
-from harness.results import Run
+from harness.support.escaping import printable
 
 
 def junit_xml(run: Run) -> bytes:

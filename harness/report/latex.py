@@ -1,9 +1,9 @@
 """The leaderboard as booktabs tables."""
 
-from harness.escaping import for_latex
+from harness.core.results import Run
 from harness.report import grids
 from harness.report.grids import Grid
-from harness.results import Run
+from harness.support.escaping import for_latex
 
 PREAMBLE = "% Needs \\usepackage{booktabs} and \\usepackage{adjustbox}.\n"
 

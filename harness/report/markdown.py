@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from harness.escaping import for_markdown
+from harness.core.results import Run
 from harness.findings import Finding, counted
 from harness.report import grids
 from harness.report.grids import Grid
-from harness.results import Run
+from harness.support.escaping import for_markdown
 
 SUMMARY_COLUMNS = ("Rank", "Model", "AP", "95% interval", "Change", "AP50", "AP75", "F1", "Findings")
 SUMMARY_BOARDS, SUMMARY_ROWS = 10, 50  # a comment on a pull request has a size limit

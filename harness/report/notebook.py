@@ -2,10 +2,10 @@
 
 from html import escape
 
-from harness.escaping import printable
+from harness.core.results import Run
 from harness.report import grids
 from harness.report.grids import Grid
-from harness.results import Run
+from harness.support.escaping import printable
 
 
 def _text(text: str) -> str:

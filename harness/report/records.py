@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
+from harness.core.results import Board, Columns, Entry, Run
 from harness.findings import Finding
-from harness.results import Board, Columns, Entry, Run
 from harness.version import VERSION
 
 SCHEMA = 1

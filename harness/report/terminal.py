@@ -3,11 +3,11 @@
 import unicodedata
 from collections.abc import Iterator
 
-from harness.escaping import printable
+from harness.core.results import Board, Run
 from harness.report import grids
 from harness.report.grids import FLAGGED, Column, Grid
 from harness.report.records import flags
-from harness.results import Board, Run
+from harness.support.escaping import printable
 
 GAP = "  "
 UNLIMITED = 1 << 30

@@ -9,8 +9,8 @@ from reference.oracles.naive import voc_scores
 from reference.real_data import real_data
 from reference.scenes import Scene, make_scene
 
-from harness.formats import sources
-from harness.options import flag, rule_text
+from harness.core.options import flag, rule_text
+from harness.formats import detect as sources
 
 
 def run_command(lead):

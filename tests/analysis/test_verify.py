@@ -9,7 +9,7 @@ from reference.scenes import make_scene, without
 from reference.tables import as_tables
 
 import harness
-from harness.pipeline import scoring
+from harness.pipeline import model as scoring
 
 HARD = {"crowds": True, "empties": True, "tied_scores": True, "tied_ious": True, "band_edges": True, "shuffled": True}
 SHAPES = {"coco": {}, "coco-masks": {"masks": True}, "coco-keypoints": {"keypoints": 17}}

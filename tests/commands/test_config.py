@@ -6,7 +6,7 @@ import pytest
 from commands.running import DEMO, LARGE, STANDARD_FILES, by_hand, cli, csv_rows, snapshot, write, write_scene
 from reference.real_data import REPOSITORY
 
-from harness.config import read_config
+from harness.pipeline.config import read_config
 
 BOX = (10, 10, 50, 50)
 BODY = '[datasets.pets]\ntruth = "truth.json"\n[models.m]\npredictions = "model.json"\n'

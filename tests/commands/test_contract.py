@@ -22,7 +22,7 @@ from commands.running import (
 from reference.oracles.coco import coco_scores
 from reference.scenes import Scene, make_scene
 
-from harness.protocols import PROTOCOLS
+from harness.core.protocols import PROTOCOLS
 
 BOX = (10, 10, 50, 50)
 

@@ -2,7 +2,7 @@ from dataclasses import FrozenInstanceError, field, replace
 
 import pytest
 
-from harness.frozen import frozen_value
+from harness.support.frozen import frozen_value
 
 
 @frozen_value

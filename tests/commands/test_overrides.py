@@ -10,7 +10,7 @@ from reference.oracles.naive import voc_scores
 from reference.scenes import make_scene
 
 import harness
-from harness.options import RULE_OPTIONS, flag
+from harness.core.options import RULE_OPTIONS, flag
 
 A, B, FAR = (0, 0, 100, 100), (200, 0, 100, 100), (500, 500, 100, 100)
 HALF_OF_A, CORNER_OF_A = (0, 0, 100, 50), (0, 0, 20, 20)

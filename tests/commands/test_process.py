@@ -9,8 +9,8 @@ import time
 import pytest
 from commands.running import HARNESS, LARGE, MEDIUM, SMALL, TRUTH, cli, process, snapshot, write
 
-from harness import threads
 from harness.cli import output
+from harness.support import threads
 
 
 def imported(*words):

@@ -11,7 +11,7 @@ from input.files import LARGE, PREDICTIONS, SCENE, TRUTH, changed, put, rewrite,
 from reference.scenes import Scene, without
 
 import harness
-from harness import limits
+from harness.support import limits
 
 OBJECTS = SCENE.truth["annotations"]
 

@@ -9,7 +9,7 @@ import pytest
 from input.files import put
 
 import harness
-from harness.formats import json_blocks
+from harness.formats.coco import blocks as json_blocks
 
 EXTRAS = {
     "plain": lambda rng: {},

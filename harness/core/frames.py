@@ -1,0 +1,42 @@
+"""The table's view for people. pandas is slow to import, so only those who ask for a DataFrame load this."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from harness.core.table import Ints, Table
+
+
+def categorical(values: Sequence[Any], codes: Ints) -> Any:
+    """Unused values stay among the categories. Values that repeat cannot be categories, and are written out."""
+    index = pd.Index(list(values))
+    return pd.Categorical.from_codes(codes, index) if index.is_unique else index.take(codes)
+
+
+def table_to_frame(table: Table) -> pd.DataFrame:
+    images, classes = table.images, table.classes
+    columns = {"image": categorical(images.names, table.image), "class": categorical(classes.names, table.label)}
+    columns |= dict(zip(("x", "y", "width", "height"), table.box.T, strict=True))
+    if table.score is not None:
+        columns["score"] = table.score
+    if not table.normalized:
+        columns["area"] = table.areas()
+    columns |= {"crowd": table.crowd, "difficult": table.difficult}
+    if images.ids:
+        columns["image_id"] = categorical(images.ids, table.image)
+    if classes.ids:
+        columns["category_id"] = categorical(classes.ids, table.label)
+    is_sized = ~np.isnan(images.sizes[:, 0])
+    if is_sized.any():
+        columns["image_width"], columns["image_height"] = images.sizes[table.image].T
+    frame = pd.DataFrame(columns)
+    is_sized[table.image] = False
+    frame.attrs = {
+        "box": "xywh-normalized" if table.normalized else "xywh",
+        "empty_image_sizes": {
+            images.names[row]: images.sizes[row].tolist() for row in np.flatnonzero(is_sized).tolist()
+        },
+    }
+    return frame

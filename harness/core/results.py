@@ -1,0 +1,190 @@
+"""What a run found, as plain data that can be stored, sent to another machine and rendered. None is undefined."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from harness.core.options import protocol_label
+from harness.core.protocols import Protocol
+from harness.findings import Finding, has_error
+from harness.support.frozen import frozen
+
+if TYPE_CHECKING:
+    from decimal import Decimal
+
+Metrics = dict[str, float | None]
+Columns = dict[str, list[Any]]
+Info = dict[str, str | float]
+
+COUNTS = ("TP", "FP", "FN", "objects")  # whole numbers; other figures but `confidence` are fractions
+NOT_POINTS = (*COUNTS, "confidence", "class")
+
+
+@frozen
+class Terms:
+    """What a score was measured on and by. Only scores with equal signatures are comparable."""
+
+    signature: str
+    truth: dict[str, str]  # how the ground truth was read, and the digest of its content
+    images: int
+    objects: int
+
+
+@frozen
+class Score:
+    """One model under one protocol. A model that could not be scored has findings and nothing else."""
+
+    findings: tuple[Finding, ...] = ()
+    terms: Terms | None = None
+    reading: dict[str, str] = field(default_factory=dict)
+    digest: str | None = None  # of the model's files
+    detections: int | None = None
+    lowest_score: float | None = None
+    metrics: Metrics = field(default_factory=dict)
+    per_class: Columns = field(default_factory=dict)
+    by_threshold: list[float | None] = field(default_factory=list)
+    operating_points: list[Metrics] = field(default_factory=list)
+    samples: Columns = field(default_factory=dict)  # a metric's value in each bootstrap resample
+    class_samples: Columns = field(default_factory=dict)  # the same, with a list of classes for each resample
+    calibration_error: float | None = None
+    reference_difference: float | None = None  # the largest, from pycocotools
+    tables: dict[str, Columns] = field(default_factory=dict)  # error types, confusion and the like, on request
+    files: dict[str, str] = field(default_factory=dict)  # written while scoring, with their digests
+
+    def noting(self, *findings: Finding) -> "Score":
+        return replace(self, findings=(*self.findings, *findings))
+
+    def by_class(self, column: str) -> Metrics:
+        if column not in self.per_class:
+            return {}
+        return dict(zip(self.per_class["class"], self.per_class[column], strict=True))
+
+
+@frozen
+class Uncertainty:
+    """95% intervals from the paired bootstrap."""
+
+    interval: tuple[float, float]
+    gap: float  # the leader's AP less this model's
+    gap_interval: tuple[float, float]
+    tied_with_leader: bool  # the gap is not significant, allowing for the number of comparisons
+
+
+@frozen
+class Entry:
+    """A model's row on a board."""
+
+    name: str
+    score: Score
+    info: Info = field(default_factory=dict)
+    rank: int | None = None
+    uncertainty: Uncertainty | None = None
+    change: float | None = None  # of AP, since the baseline
+    reused: bool = False
+    glob: str | None = None  # the name of the config's model whose glob found it
+
+    @property
+    def ap(self) -> float | None:
+        return self.score.metrics.get("AP")
+
+
+@frozen
+class Board:
+    dataset: str
+    rules: Protocol
+    terms: Terms | None  # None if the ground truth could not be read
+    entries: tuple[Entry, ...]
+    findings: tuple[Finding, ...] = ()  # about the ground truth
+    resamples: int = 0
+    seed: int = 0
+    label_errors: Columns | None = None
+    trend: Columns | None = None  # time, model and AP of earlier runs
+
+    @cached_property
+    def protocol(self) -> str:
+        """Its name, and any overridden rules."""
+        return protocol_label(self.rules)
+
+    @property
+    def signature(self) -> str | None:
+        return self.terms.signature if self.terms else None
+
+
+@frozen
+class Figure:
+    """A number as it was printed: in points, or as a fraction if it is 1 or less."""
+
+    printed: "Decimal"
+    stated_tolerance: float | None = None  # in the unit of the number
+
+    @property
+    def scale(self) -> int:
+        return 1 if self.printed <= 1 else 100
+
+    @property
+    def value(self) -> float:
+        return float(self.printed / self.scale)
+
+    @property
+    def decimals(self) -> int:
+        return max(-int(self.printed.as_tuple().exponent), 0)
+
+    @property
+    def tolerance(self) -> float:
+        """Half a unit of the last digit, unless another was stated."""
+        half_unit = 0.5 * 10.0**-self.decimals
+        return (half_unit if self.stated_tolerance is None else self.stated_tolerance) / self.scale
+
+    def matches(self, value: float | None) -> bool:
+        return value is not None and abs(value - self.value) <= self.tolerance + 1e-12
+
+    def show(self, value: float | None, sign: str = "") -> str:
+        """Another value in this figure's unit, with two more digits."""
+        return "n/a" if value is None else f"{value * self.scale:{sign}.{self.decimals + 2}f}"
+
+
+@dataclass(frozen=True)
+class Check:
+    """A gate, an expected figure or a comparison with pycocotools."""
+
+    kind: str  # gate, expect or verify
+    dataset: str
+    protocol: str
+    model: str
+    name: str
+    passed: bool
+    message: str
+    values: dict[str, Any] = field(default_factory=dict)
+
+
+@frozen
+class Run:
+    boards: tuple[Board, ...] = ()
+    checks: tuple[Check, ...] = ()
+    run_findings: tuple[Finding, ...] = ()
+    summaries: dict[str, Columns] = field(default_factory=dict)  # across datasets, by protocol
+    label: str | None = None
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        """Those about the ground truth or the whole run."""
+        return tuple(dict.fromkeys([*(found for board in self.boards for found in board.findings), *self.run_findings]))
+
+    def entries(self) -> Iterator[tuple[Board, Entry]]:
+        return ((board, entry) for board in self.boards for entry in board.entries)
+
+    @property
+    def exit_code(self) -> int:
+        if has_error(self.findings) or any(has_error(entry.score.findings) for _, entry in self.entries()):
+            return 2
+        return 0 if all(check.passed for check in self.checks) else 1
+
+
+def defined(value: float) -> float | None:
+    return None if value != value else value
+
+
+def plain_list(column: Any) -> list[Any]:
+    """A list or an array as a list, with None for NaN."""
+    return column if isinstance(column, list) else [None if value != value else value for value in column.tolist()]

@@ -1,0 +1,1 @@
+"""The scanner that the text formats share."""

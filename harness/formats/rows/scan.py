@@ -1,0 +1,99 @@
+"""Text files whose rows are a label and then numbers, as columns. The per-image and per-class formats share this."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from harness.core.flags import DIFFICULT
+from harness.core.table import Array, Floats, Ints, Ragged, Source
+from harness.formats import files
+from harness.formats.build import merge_codes
+from harness.formats.rows._text import split_rows
+from harness.support import limits
+from harness.support.frozen import frozen
+from harness.support.threads import parallel_map, spans
+
+ANY_COUNT = 1 << 30
+FILES_PER_TASK = 512
+# `0 0,5 0,25 ...`: a comma is a decimal point where spaces, tabs or semicolons part the fields.
+_DECIMAL_COMMAS = re.compile(rb"(?:[ \t;]+-?\d+(?:,\d+(?:[eE][+-]?\d+)?)?){4}[ \t;]*(?:$|\r)", re.MULTILINE)
+_DIGITS_AROUND_COMMA = re.compile(rb"(?<=\d),(?=\d)")
+
+
+@frozen
+class Rows:
+    labels: list[str]
+    label: Ints
+    length: Ints  # how many numbers each row has
+    numbers: Ragged
+    flags: Array
+    file: Ints
+    file_starts: Array
+    lines: Ints
+
+    def __len__(self) -> int:
+        return len(self.label)
+
+    def columns(self, first: int, count: int) -> Floats:
+        """`count` numbers of each row, from its `first`."""
+        if len(self) and len(self.numbers.values) == len(self) * self.length.max():
+            return self.numbers.values.reshape(len(self), -1)[:, first : first + count]
+        return self.numbers.values[self.numbers.starts[:, None] + np.arange(first, first + count)]
+
+    def last(self, back: int = 1) -> Floats:
+        return self.numbers.values[self.numbers.ends - back]
+
+    def source(self, path: object, paths: Sequence[str], format: str) -> Source:
+        return Source(
+            str(path), format, lists_images=False, files=paths, file_starts=self.file_starts, lines=self.lines
+        )
+
+
+def read_rows(
+    paths: Sequence[str], encoding: str | None, most_numbers: int = ANY_COUNT, per_class: bool = False
+) -> Rows:
+    per_task, most_bytes = (10, limits.INPUT_BYTES) if per_class else (FILES_PER_TASK, limits.RECORD_BYTES)
+    tasks = [paths[span] for span in spans(len(paths), per_task)] or [[]]
+    parts = parallel_map(lambda task: _read_part(task, encoding, most_numbers, most_bytes), tasks)
+    labels = merge_codes([(part_labels, columns[0]) for part_labels, columns in parts])
+    label, length, numbers, difficult, lines, counts = map(np.concatenate, zip(*(c for _, c in parts), strict=True))
+    limits.require_within(len(label), limits.ROWS, "The text files", "boxes")
+    file = np.repeat(np.arange(len(paths), dtype=np.int32), counts)
+    flags = difficult * np.uint8(DIFFICULT)
+    return Rows(labels, label, length, Ragged.of(numbers, length), flags, file, np.cumsum(counts) - counts, lines)
+
+
+def _read_part(
+    paths: Sequence[str], encoding: str | None, most_numbers: int, most_bytes: int
+) -> tuple[list[str], tuple[Array, ...]]:
+    contents = files.read_many(paths, most_bytes)
+    text = b"\n".join(contents)
+    if encoding or not text.isascii() or b"," in text:
+        contents = [_plain_utf8(data, path, encoding) for data, path in zip(contents, paths, strict=True)]
+        text = b"\n".join(contents)
+    file_offsets = np.cumsum([0] + [len(data) + 1 for data in contents])
+    del contents
+
+    most = len(text) // 2 + 1  # of rows or of numbers; pages that are never written cost nothing
+    offset, numbers, difficult = np.empty(most, np.longlong), np.empty(most), np.empty(most, np.uint8)
+    line, label, length = (np.empty(most, np.int32) for _ in range(3))
+    rows, filled, labels = split_rows(text, most_numbers, offset, line, label, length, difficult, numbers)
+    first_rows = np.searchsorted(offset[:rows], file_offsets)
+    counts = np.diff(first_rows)
+    # A file's lines are counted from its own start: its first row's line in the joined text, less what precedes it.
+    firsts = first_rows[:-1][counts > 0]
+    blank = np.zeros(len(firsts), np.int32)
+    starts = file_offsets[:-1][counts > 0]
+    for index in np.flatnonzero(offset[firsts] > starts).tolist():
+        blank[index] = text.count(b"\n", starts[index], offset[firsts[index]])
+    lines = line[:rows] - np.repeat(line[firsts] - blank - 1, counts[counts > 0])
+    kept = (column.copy() for column in (label[:rows], length[:rows], numbers[:filled], difficult[:rows]))
+    return list(map(files.unquoted, labels)), (*kept, lines, counts)
+
+
+def _plain_utf8(data: bytes, path: str, encoding: str | None) -> bytes:
+    data = files.decode(data, path, encoding).replace("\xa0", " ").replace("\ufeff", "").encode(errors="replace")
+    if _DIGITS_AROUND_COMMA.search(data) and _DECIMAL_COMMAS.search(data[:4096]):
+        return _DIGITS_AROUND_COMMA.sub(b".", data)
+    return data

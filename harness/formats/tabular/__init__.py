@@ -1,0 +1,1 @@
+"""Boxes in named columns: CSV files, DataFrames and arrays."""

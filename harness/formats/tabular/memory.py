@@ -1,0 +1,112 @@
+"""Arrays and DataFrames to a table."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from harness.core.options import Reading
+from harness.core.table import Array, Floats, Source, Table
+from harness.findings import InputError, listed, quoted
+from harness.formats.build import factorize, malformed
+from harness.formats.tabular.columns import BOX_FIELDS, EXPECTED, KEY_FIELDS, Keyed, assemble, recognize
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+ARRAYS, FRAME = "<arrays>", "<DataFrame>"
+
+
+def as_floats(values: Any, name: str) -> Floats:
+    """A copy, so that the caller's array stays theirs to change."""
+    try:
+        return np.asarray(values).astype(np.float64, order="C")
+    except (TypeError, ValueError) as failure:
+        raise malformed(name, f"expected numbers ({failure})") from None
+
+
+def as_boxes(values: Any, name: str) -> Floats:
+    box = as_floats(values, name)
+    if box.size and (box.shape[-1:] != (4,) or box.ndim > 2):
+        raise malformed(name, f"expected four numbers for each box, but the shape is {box.shape}")
+    return box.reshape(-1, 4)
+
+
+def _keyed(values: Any, name: str, others: Any) -> Keyed:
+    """The distinct values, those in `others` first, and each row's place among them."""
+    column = np.asarray(values, object if isinstance(values, list | tuple) else None)
+    if column.ndim != 1:
+        raise malformed(name, f"expected one id or name for each box, but the shape is {column.shape}")
+    if column.dtype.kind in "iu" and len(column) and int(column.max()) - int(low := column.min()) < 8 * len(column):
+        offsets = (column - low).astype(np.intp, copy=False)
+        present = np.zeros(offsets.max() + 1, bool)
+        present[offsets] = True
+        distinct = [int(low) + offset for offset in np.flatnonzero(present).tolist()]
+        codes = (np.cumsum(present, dtype=np.int32) - np.int32(1))[offsets]
+    else:
+        heads = np.flatnonzero(np.append(True, column[1:] != column[:-1])[: len(column)])  # equal values come in runs
+        distinct, codes = factorize(column[heads].tolist())
+        codes = np.repeat(codes, np.diff(heads, append=len(column)))
+    if blank := [value for value in distinct if value is None or value != value]:
+        raise malformed(name, f"{blank[0]} is neither an id nor a name")
+    if others is None:
+        return distinct, codes
+    known = np.asarray(others, object).tolist()
+    merged, places = factorize([*known, *distinct])
+    if len(merged) > len(set(known)):
+        strays = [quoted(value) for value in merged[len(set(known)) :]]
+        raise InputError.of("unlisted-id", f"{name} has {listed(strays)}, which all_{name} lacks.")
+    return merged, places[len(known) :][codes]
+
+
+def from_columns(
+    images: Any,
+    classes: Any,
+    boxes: Any,
+    numbers: Mapping[str, Any],
+    all_images: Any,
+    all_classes: Any,
+    reading: Reading,
+) -> Table:
+    """Whole numbers are ids, as in COCO; text is a name."""
+    box = as_boxes(boxes, "boxes")
+    image, label = _keyed(images, "images", all_images), _keyed(classes, "classes", all_classes)
+    given = {name: as_floats(values, name).reshape(-1) for name, values in numbers.items() if values is not None}
+    columns: dict[str, Array] = {"images": image[1], "classes": label[1], **given}
+    for name, column in columns.items():
+        if len(column) != len(box):
+            raise malformed(name, f"{len(column):,} values for {len(box):,} boxes")
+    image_names, class_names = (any(isinstance(value, str) for value in keyed[0]) for keyed in (image, label))
+    keys = {"image" if image_names else "image_id": image, "class" if class_names else "category_id": label}
+    source = Source(ARRAYS, "arrays", reading.box or "xywh", unit="row", lists_images=all_images is not None)
+    table = assemble(keys, given, box, source, reading)
+    return replace(table, classes=replace(table.classes, declared=all_classes is not None))
+
+
+def from_frame(frame: "pd.DataFrame", reading: Reading) -> Table:
+    """Unused categories of the image and class columns are images and classes without boxes."""
+    import pandas as pd
+
+    if "bbox" in frame and not recognize(frame.columns):  # COCO records, as `DataFrame(results)` has them
+        boxes = as_boxes(frame["bbox"].tolist(), "The column 'bbox'")
+        frame = frame.assign(**dict(zip(("x", "y", "width", "height"), boxes.T, strict=True)))
+    if not (header := recognize(frame.columns)):
+        raise InputError.of("unknown-format", f"The DataFrame needs {EXPECTED}. It has {listed(list(frame), most=12)}.")
+    keys: dict[str, Keyed] = {}
+    numbers: dict[str, Array] = {}
+    for field, place in header.places.items():
+        column = frame.iloc[:, place]
+        if field in KEY_FIELDS:
+            values = pd.Categorical(column)
+            keys[field] = values.categories.tolist(), values.codes.astype(np.int32)
+        else:
+            numbers[field] = as_floats(column.to_numpy(na_value=np.nan), f"The column {quoted(column.name)}")
+    box = np.column_stack([numbers.pop(field) for field in BOX_FIELDS])
+    stated = frame.attrs.get("box") if header.layout == "xywh" else None
+    source = Source(FRAME, "frame", reading.box or stated or header.layout, unit="row")
+    table = assemble(keys, numbers, box, source, reading)
+    sizes, known = table.images.sizes.copy(), frame.attrs.get("empty_image_sizes", {})
+    for row in np.flatnonzero(np.isnan(sizes[:, 0])).tolist() if known else ():
+        sizes[row] = known.get(table.images.names[row], np.nan)
+    return replace(table, images=replace(table.images, sizes=sizes))

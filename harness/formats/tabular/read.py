@@ -1,0 +1,168 @@
+"""CSV with a header, as spreadsheets save it: any of four delimiters, decimal commas, a title above the header."""
+
+import csv
+import io
+import itertools
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from harness.core.options import Reading
+from harness.core.table import Floats, Source, Table
+from harness.findings import InputError, quoted
+from harness.formats import files
+from harness.formats.build import factorize, malformed, merge_codes
+from harness.formats.tabular.columns import BOX_FIELDS, EXPECTED, KEY_FIELDS, Header, assemble, not_a_number, recognize
+from harness.support import limits
+from harness.support.escaping import from_spreadsheet
+
+DELIMITERS = ",;\t|"
+TITLE_ROWS = 20
+ROWS_AT_ONCE = 20_000
+WORDS = {
+    "": "nan",
+    "null": "nan",
+    "none": "nan",
+    "n/a": "nan",
+    "na": "nan",
+    "true": "1",
+    "yes": "1",
+    "false": "0",
+    "no": "0",
+}
+_THOUSANDS_OR_DECIMALS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
+
+
+Recognizer = Callable[[list[str]], Header | None]
+
+
+def find_header(head: str, recognizer: Recognizer = recognize) -> tuple[str, int, Header] | None:
+    """The delimiter, the header's line from 0, and what its columns hold."""
+    for number, line in enumerate(re.split(r"\r\n?|\n", head, maxsplit=TITLE_ROWS)[:TITLE_ROWS]):
+        for delimiter in DELIMITERS:
+            if header := recognizer(line.split(delimiter)):
+                return delimiter, number, header
+    return None
+
+
+@contextmanager
+def opened(
+    path: Path, encoding: str | None, recognizer: Recognizer, expected: str
+) -> Iterator[tuple[Header, list[str], Iterator[list[str]], str]]:
+    """What the columns hold, their headings, the rows with their line number as one more cell, and the delimiter."""
+    limits.require_within(path.stat().st_size, limits.INPUT_BYTES, path, "bytes")
+    with files.reading(path), open(path, encoding=encoding or "utf-8-sig", newline="") as file:
+        if not (found := find_header(head := file.read(1 << 16), recognizer)):
+            first = quoted(head.strip().partition("\n")[0].strip())
+            raise InputError.of("unknown-format", f"{path} needs a header with {expected}. Its first line is {first}.")
+        file.seek(0)
+        delimiter, skipped, header = found
+        try:
+            records = _records(file, path, delimiter, skipped)
+            headings = next(records)
+            header = recognizer(headings) or header
+            _check_headings(header, headings, f"{path} line {skipped + 1}")
+            yield header, headings, records, delimiter
+        except csv.Error as failure:
+            raise InputError.of("malformed-file", f"{path}: not valid CSV: {failure}.") from None
+
+
+def _check_headings(header: Header, headings: list[str], where: str) -> None:
+    if max(header.places.values()) >= len(headings):
+        raise InputError.of("malformed-file", f"{where}: the header has an unclosed quote.")
+    for heading in (headings[place] for place in header.places.values()):
+        if headings.count(heading) > 1:
+            raise InputError.of("malformed-file", f"{where}: two columns are called {quoted(heading)}. Keep one.")
+
+
+def read(path: Path, reading: Reading) -> Table:
+    with opened(path, reading.encoding, recognize, EXPECTED) as content:
+        return _read_body(path, *content, reading)
+
+
+def _records(file: io.TextIOBase, path: Path, delimiter: str, skipped: int) -> Iterator[list[str]]:
+    """The header, then each row that is not blank, with its line number as one more cell."""
+    reader = csv.reader(itertools.islice(file, skipped, None), delimiter=delimiter, skipinitialspace=True)
+    headings = next(reader)
+    yield headings
+    width, marked = len(headings), ["\ufeff" + headings[0], *headings[1:]]  # files joined end to end repeat these
+    end = reader.line_num + skipped
+    for cells in reader:
+        line, end = end + 1, reader.line_num + skipped
+        if end > line and any(cell.partition("\n")[2].count(delimiter) >= width - 1 for cell in cells):
+            raise malformed(f"{path} line {line}", "an unclosed quote, which takes in the rows below it")
+        if not any(cells) or cells in (headings, marked) or (len(cells) == 1 and not cells[0].strip()):
+            continue
+        if len(cells) != width:
+            if any(cell.strip() for cell in cells[width:]):
+                problem = f"{len(cells)} cells under a header of {width}. Quote cells that hold the delimiter"
+                raise malformed(f"{path} line {line}", problem)
+            cells = (cells + [""] * width)[:width]
+        cells.append(line)  # type: ignore[arg-type]
+        yield cells
+
+
+def _read_body(
+    path: Path, header: Header, headings: list[str], records: Iterator[list[str]], delimiter: str, reading: Reading
+) -> Table:
+    keys: dict[str, list[tuple[list[str], np.ndarray]]] = {field: [] for field in header.places if field in KEY_FIELDS}
+    numbers: dict[str, list[Floats]] = {field: [] for field in header.places if field not in KEY_FIELDS}
+    lines = []
+    while rows := list(itertools.islice(records, ROWS_AT_ONCE)):
+        columns = list(zip(*rows, strict=True))
+        lines.append(np.array(columns[-1], np.int32))
+        for field, place in header.places.items():
+            if field in keys:
+                cells, codes = factorize(columns[place])
+                keys[field].append(([from_spreadsheet(cell.strip()) for cell in cells], codes))
+            else:
+                numbers[field].append(_numbers(columns[place], headings[place], path, lines[-1], delimiter))
+    joined = {field: np.concatenate([np.empty(0), *parts]) for field, parts in numbers.items()}
+    box = np.column_stack([joined.pop(field) for field in BOX_FIELDS])
+    source = Source(
+        str(path), "csv", reading.box or header.layout, lines=np.concatenate([np.empty(0, np.int32), *lines])
+    )
+    keyed = {
+        field: column
+        for field, parts in keys.items()
+        if (column := _keyed(parts))[0] or not len(box) or field in ("image", "class")
+    }
+    if not (keyed.keys() & {"image", "image_id"} and keyed.keys() & {"class", "category_id", "class_id"}):
+        keyed = {field: _keyed(parts) for field, parts in keys.items()}
+    table = assemble(keyed, joined, box, source, reading)
+    if header.is_open_images and reading.role != "predictions" and np.all(table.score == 1):
+        table = replace(table, score=None)  # Open Images gives every object a confidence of 1
+    return replace(table, source=replace(source, lists_images=len(table) < len(box)))
+
+
+def _keyed(parts: list[tuple[list[str], np.ndarray]]) -> tuple[list[str], np.ndarray]:
+    """One column's distinct cells and codes, with -1 for a blank cell."""
+    copies = [(cells, codes.copy()) for cells, codes in parts]
+    _, *cells = merge_codes([([""], np.empty(0, np.int32)), *copies])
+    return cells, np.concatenate([np.empty(0, np.int32), *(codes for _, codes in copies)]) - np.int32(1)
+
+
+def _numbers(cells: Sequence[str], heading: str, path: Path, lines: np.ndarray, delimiter: str) -> Floats:
+    try:
+        return np.array(cells, np.float64)
+    except ValueError:
+        cells = [WORDS.get(cell.strip().lower(), cell.strip()) for cell in cells]
+    with_commas = [row for row, cell in enumerate(cells) if "," in cell]
+    could_be_thousands = delimiter != ";" and all(_THOUSANDS_OR_DECIMALS.fullmatch(cells[row]) for row in with_commas)
+    if with_commas and (could_be_thousands or any("." in cell for cell in cells)):
+        problem = (
+            f"the comma in {quoted(cells[with_commas[0]])} under {quoted(heading)} could mark thousands or decimals. "
+            "Save the numbers without thousands separators, and with one kind of decimal mark"
+        )
+        raise malformed(f"{path} line {lines[with_commas[0]]}", problem)
+    numbers = np.empty(len(cells))
+    for row, cell in enumerate(cells):
+        try:
+            numbers[row] = float(cell.replace(",", ".").replace("\u2212", "-").replace("%", "e-2"))
+        except ValueError:
+            raise not_a_number(f"{path} line {lines[row]}", heading, cell) from None
+    return numbers

@@ -1,0 +1,1 @@
+"""Pascal VOC: XML, and the devkit's result files."""

@@ -1,0 +1,155 @@
+"""Pascal VOC XML: a folder with a file per image, or a devkit root with a split. The file's own stem is the key."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+from lxml import etree
+
+from harness.core.boxes import is_normalized, to_xywh
+from harness.core.flags import DIFFICULT
+from harness.core.options import Reading
+from harness.core.table import Floats, Images, Source, Table, without_picture_suffix
+from harness.findings import InputError, counted, listed, quoted
+from harness.formats import files
+from harness.formats.build import classes_of_labels, factorize, known_sizes, malformed, voc_pixels_for
+from harness.formats.files import Folder, choose_split, scan
+from harness.formats.xml_parsing import new_parser, parse_xml
+from harness.support.threads import spans
+
+CORNERS = {"xmin": 0, "ymin": 1, "xmax": 2, "ymax": 3}
+DIFFICULT_WORDS = {
+    "1": 1,
+    "1.0": 1,
+    "true": 1,
+    "yes": 1,
+    "0": 0,
+    "0.0": 0,
+    "false": 0,
+    "no": 0,
+    "unspecified": 0,
+    "": 0,
+}
+
+
+@dataclass
+class _Texts:
+    """The text of every field that is read, before any of it becomes a number."""
+
+    widths: list[str | None] = field(default_factory=list)
+    heights: list[str | None] = field(default_factory=list)
+    starts: list[int] = field(default_factory=list)
+    names: list[str | None] = field(default_factory=list)
+    corners: list[str | None] = field(default_factory=list)
+    difficult: list[str | None] = field(default_factory=list)
+    scores: list[str | None] = field(default_factory=list)
+
+
+def read_devkit(annotations: Path, reading: Reading) -> Table:
+    """An `Annotations` folder, limited to a split if `ImageSets/Main` beside it has any."""
+    folder = scan(annotations)
+    main = annotations.parent / "ImageSets" / "Main"
+    lists = {name[:-4]: main / name for name in scan(main).files("txt")} if main.is_dir() else {}
+    splits = [name for name in lists if name.rpartition("_")[2] not in lists or "_" not in name]  # not `cat_test`
+    if not splits and (not reading.split or reading.role == "predictions"):
+        return read(folder, reading)
+    split = choose_split(list(lists) if reading.split in lists else splits, reading.split, annotations.parent)
+    present = {without_picture_suffix(name[:-4]): name for name in folder.files("xml")}
+    lines = [without_picture_suffix(line) for line in files.read_lines(lists[split], reading.encoding)]
+    keys = list(dict.fromkeys(line if line in present else (line.split() or [""])[0] for line in lines))
+    if not keys:
+        raise InputError.of("no-objects", f"{lists[split]} lists no images. Is this the right split?")
+    if missing := [key for key in keys if key not in present]:
+        message = (
+            f"{lists[split]} lists {counted(len(missing), 'image')} with no XML file in {annotations}: "
+            f"{listed(missing)}."
+        )
+        raise InputError.of("missing-path", message)
+    table = read(Folder(annotations, {"xml": sorted(present[key] for key in keys)}), reading)
+    return replace(table, source=replace(table.source, split=split))
+
+
+def read(folder: Folder, reading: Reading) -> Table:
+    names = folder.files("xml")
+    paths = folder.paths(names)
+    texts, parser = _Texts(), new_parser()
+    for span in spans(len(paths), 512):
+        for path, data in zip(paths[span], files.read_many(paths[span]), strict=True):
+            _collect(parse_xml(data, path, parser, reading.encoding), path, texts)
+    layout = reading.box or "xyxy"
+    starts = np.array(texts.starts, np.int64)
+    source = Source(
+        str(folder.root), "voc", layout, voc_pixels_for(layout, reading), unit="object", files=paths, file_starts=starts
+    )
+    labels, label = factorize(texts.names)
+    if nameless := [code for code, name in enumerate(labels) if not (name and name.strip())]:
+        raise malformed(source.locate(int(np.argmax(label == nameless[0]))), "no <name>")
+    classes, class_of_label = classes_of_labels([name or "" for name in labels], numbered=False)
+    corners = _numbers(texts.corners, source, 4, "<bndbox> with numbers for xmin, ymin, xmax and ymax")
+    scored = any(texts.scores) or (reading.role == "predictions" and not len(label))
+    return Table(
+        Images([name[:-4] for name in names], known_sizes(texts.widths, texts.heights)),
+        classes,
+        np.repeat(np.arange(len(paths), dtype=np.int32), np.diff(starts, append=len(label))),
+        class_of_label[label],
+        to_xywh(corners.reshape(-1, 4), layout, source.voc_pixels),
+        _difficult_flags(texts.difficult, source),
+        source,
+        score=_numbers(texts.scores, source, 1, "<score> that is a number, though others have") if scored else None,
+        normalized=is_normalized(layout),
+    )
+
+
+def _collect(root: etree._Element, path: str, texts: _Texts) -> None:
+    if root.tag != "annotation":
+        raise InputError.of("unknown-format", f"{path} is not VOC XML: its root is <{root.tag!s}>, not <annotation>.")
+    size = {side.tag: side.text for element in root.iterchildren("size") for side in element}
+    texts.widths.append(size.get("width"))
+    texts.heights.append(size.get("height"))
+    texts.starts.append(len(texts.names))
+    for element in root.iterchildren("object"):  # direct children only: a <part> has a name and a box too
+        name = difficult = score = None
+        corners: list[str | None] = [None] * 4
+        for child in element:
+            tag = child.tag
+            if tag == "name":
+                name = child.text
+            elif tag == "bndbox":
+                if corners[0] is not None:
+                    problem = "an <object> with more than one <bndbox>. Give each box its own <object>"
+                    raise malformed(f"{path} line {child.sourceline}", problem)
+                for corner in child:
+                    if (place := CORNERS.get(corner.tag)) is not None:  # type: ignore[arg-type]
+                        corners[place] = corner.text
+            elif tag == "difficult" or tag == "Difficult":
+                difficult = child.text
+            elif tag == "score" or tag == "confidence":
+                score = child.text
+        texts.names.append(name)
+        texts.corners += corners
+        texts.difficult.append(difficult)
+        texts.scores.append(score)
+    if texts.starts[-1] == len(texts.names) and (stray := root.find(".//bndbox")) is not None:
+        raise malformed(f"{path} line {stray.sourceline}", "a <bndbox> that is not in <annotation><object>")
+
+
+def _numbers(texts: list[str | None], source: Source, per_object: int, expected: str) -> Floats:
+    numbers = []
+    try:
+        for text in texts:
+            numbers.append(float(text.replace(",", ".")))  # type: ignore[union-attr]
+    except (AttributeError, ValueError):
+        found = "" if text is None else f"; found {quoted(text)}"
+        raise malformed(source.locate(len(numbers) // per_object), f"no {expected}{found}") from None
+    return np.array(numbers, np.float64)
+
+
+def _difficult_flags(texts: list[str | None], source: Source) -> "np.ndarray[tuple[int], np.dtype[np.uint8]]":
+    words, codes = factorize(texts)
+    meanings = [DIFFICULT_WORDS.get((word or "").strip().lower()) for word in words]
+    if None in meanings:
+        code = meanings.index(None)
+        raise malformed(
+            source.locate(int(np.argmax(codes == code))), f"<difficult> is {quoted(words[code])}, not 0 or 1"
+        )
+    return (np.array(meanings, np.uint8) * np.uint8(DIFFICULT))[codes]

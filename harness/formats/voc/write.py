@@ -1,0 +1,53 @@
+"""Pascal VOC XML, a file per image. Predictions get a <score>."""
+
+import re
+from pathlib import Path
+from xml.sax.saxutils import escape
+
+import numpy as np
+
+from harness.core.boxes import from_xywh
+from harness.core.options import Reading
+from harness.core.table import Floats, Table
+from harness.formats.files import head_of, scan
+from harness.formats.writing import by_image, file_names, require_class_names, require_sizes
+from harness.support.atomic import Content
+from harness.support.csv_text import number_texts
+from harness.support.escaping import printable
+
+OBJECT = (
+    "  <object>\n    <name>{}</name>\n    <difficult>{:d}</difficult>\n{}"
+    "    <bndbox><xmin>{}</xmin><ymin>{}</ymin><xmax>{}</xmax><ymax>{}</ymax></bndbox>\n  </object>\n"
+)
+IMAGE = (
+    '<?xml version="1.0" encoding="utf-8"?>\n<annotation>\n  <filename>{}</filename>\n'
+    "  <size><width>{}</width><height>{}</height><depth>3</depth></size>\n{}</annotation>\n"
+)
+
+
+def _texts(numbers: Floats) -> list[str]:
+    """Many VOC readers take whole numbers only, so those have no point."""
+    return [text.removesuffix(".0") or "0" for text in number_texts(numbers)]
+
+
+def label_files_in(root: Path) -> list[str]:
+    names = scan(root).files("xml") if root.is_dir() else []
+    return [name for name in names if re.match(r"(<[?!][^>]*>\s*)*<annotation[\s/>]", head_of(root / name))]
+
+
+def write(table: Table, reading: Reading) -> dict[str, Content]:
+    require_class_names(table, "voc")
+    require_sizes(table, "voc", in_fractions=False)
+    names = np.array([escape(printable(name)) for name in table.classes.names], object)[table.label]
+    scores = (
+        [""] * len(table)
+        if table.score is None
+        else [f"    <score>{text}</score>\n" for text in number_texts(table.score)]
+    )
+    corners = from_xywh(table.box, "xyxy", reading.voc_pixels or "inclusive").round(10)
+    objects = by_image(
+        table, list(map(OBJECT.format, names, table.difficult.tolist(), scores, *map(_texts, corners.T)))
+    )
+    pictures = [escape(printable(name)) for name in table.images.names]
+    files = map(IMAGE.format, pictures, *map(_texts, table.images.sizes.T), objects)
+    return {f"{name}.xml": content for name, content in zip(file_names(table), files, strict=True)}

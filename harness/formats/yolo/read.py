@@ -1,0 +1,279 @@
+"""A text file per image: YOLO rows (boxes, tracks, polygons, poses), and named or numbered boxes in pixels.
+
+What the numbers of a row mean is decided once for the whole folder. Where value ranges leave several readings, the
+table carries the others as rivals, for the overlap with the ground truth to settle.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from harness.core.boxes import is_normalized, to_xywh
+from harness.core.options import Reading
+from harness.core.table import Array, Floats, Images, Source, Table
+from harness.findings import Finding, InputError, counted, quoted, warning
+from harness.formats.build import class_number, classes_of_labels, malformed, voc_pixels_for
+from harness.formats.rows.scan import Rows, read_rows
+from harness.support.frozen import frozen
+
+SAMPLE_ROWS = 2000
+SLACK = 0.02  # of the image's side, by which a box may stick out and still count as inside
+_NUMBERS_IN_NAME = re.compile(r"(?:[ \t,;]+-?\d[\d.]*){4}")
+
+
+@frozen
+class RowHints:
+    """What a dataset's own description says of its rows."""
+
+    described: bool = False
+    keypoint_numbers: int | None = None
+
+
+@frozen
+class _Meaning:
+    row: str
+    numbers: Floats  # the four of the box
+    score: Floats | None
+
+
+def read(
+    root: object, paths: Sequence[str], images: Images, image_of_file: Array, reading: Reading, hints: RowHints
+) -> Table:
+    rows = read_rows(paths, reading.encoding)
+    is_number = np.array([class_number(label) is not None for label in rows.labels], bool)
+    numbered = not len(rows) or (bool(np.mean(is_number[rows.label]) >= 0.5) and not _has_named_pixels(rows))
+    if not numbered and reading.role == "truth" and not reading.row and _ends_in_flags(rows):
+        problem = (
+            "every row has a 0 or 1 after its box. If that marks difficult objects, write `difficult` for 1 and "
+            "nothing for 0; --truth-row tracked disregards it"
+        )
+        raise malformed(rows.source(root, paths, "text").locate(0), problem)
+    if not numbered:
+        rows = _with_whole_names(rows, paths, reading)
+    source = rows.source(root, paths, "yolo" if numbered else "text")
+    if numbered and not is_number.all():
+        row = int(np.argmin(is_number[rows.label]))
+        problem = (
+            f"expected a whole class number and then numbers, but the row starts {quoted(rows.labels[rows.label[row]])}"
+        )
+        raise malformed(source.locate(row), problem)
+    if len(rows) and rows.length.min() < 4:
+        problem = "expected a class and then at least four plain numbers, with no brackets or words after them"
+        raise malformed(source.locate(int(np.argmax(rows.length < 4))), problem)
+
+    if joined := [code for code, label in enumerate(rows.labels) if _NUMBERS_IN_NAME.search(label)]:
+        row = int(np.argmax(np.isin(rows.label, joined)))
+        raise malformed(source.locate(row), "more numbers than one box has, as if a line break is missing")
+
+    classes, class_of_label = classes_of_labels(rows.labels, numbered)
+    layout = reading.box or ("cxcywh-normalized" if numbered else "xyxy")
+    source = replace(source, box=layout, voc_pixels=voc_pixels_for(layout, reading))
+    image, label = image_of_file[rows.file].astype(np.int32), class_of_label[rows.label]
+
+    def table(meaning: _Meaning) -> Table:
+        box = meaning.numbers if meaning.row == "polygon" else to_xywh(meaning.numbers, layout, source.voc_pixels)
+        score = None if meaning.score is None else np.ascontiguousarray(meaning.score)
+        described = replace(source, row=meaning.row)
+        return Table(images, classes, image, label, box, rows.flags, described, score, normalized=is_normalized(layout))
+
+    meanings, settled = _meanings(rows, source, numbered, reading, hints)
+    first, *rivals = map(table, meanings)
+    if first.source.row == "polygon" and not reading.row:
+        first = first.noting(*_joined_rows(rows, source, reading))
+    return replace(first, rivals=tuple(rivals), settled=settled)
+
+
+def _joined_rows(rows: Rows, source: Source, reading: Reading) -> list[Finding]:
+    """Boxes that were appended without a line break, with or without a space, parse as one polygon."""
+    long = np.flatnonzero(rows.length > 4)
+    length = rows.length[long]
+    if not 0 < len(long) < len(rows) / 4 or not ((length % 4 == 0) | (length % 5 == 4)).all():
+        return []
+    last_four = rows.numbers.values[rows.numbers.ends[long, None] + np.arange(-4, 0)]
+    if not _inside_image(to_xywh(last_four, "cxcywh")).all():
+        return []
+    message = (
+        f"{source.locate(int(long[0]))}: {counted(len(long), 'polygon')} among boxes, which may be boxes with no line "
+        f"break between them. Add the breaks, or pass {reading.flag('row')} polygon if they are polygons."
+    )
+    return [warning("joined-rows", message, len(long))]
+
+
+def _has_named_pixels(rows: Rows) -> bool:
+    """Digits may be names among letters, as on number plates, and be the most common ones."""
+    is_word = np.array([label[0].isalpha() for label in rows.labels], bool)
+    if not is_word.any() or rows.length.min() < 4:
+        return False
+    return bool(np.median(rows.columns(0, 4)[is_word[rows.label]]) > 2)
+
+
+def _ends_in_flags(rows: Rows) -> bool:
+    return bool(len(rows) and rows.length.min() >= 5 and np.isin(rows.last(), (0, 1)).all() and not rows.last().all())
+
+
+def _with_whole_names(rows: Rows, paths: Sequence[str], reading: Reading) -> Rows:
+    """Names such as `zone 2` end in a number, which the first pass took for a field of its own."""
+    count = min(max(int(rows.length.min()), 4), 5)
+    if count == 5 and reading.role == "truth" and _are_whole(rows.last(5)):
+        count = 4
+    if reading.row or rows.length.max() <= count:
+        return rows
+    longer = np.flatnonzero(rows.length > count)
+    if not _are_whole(rows.numbers.values[rows.numbers.starts[longer]]):
+        return rows
+    return read_rows(paths, reading.encoding, most_numbers=count)
+
+
+def _are_whole(values: Floats) -> bool:
+    return bool(((values == np.floor(values)) & (values >= 0)).all())
+
+
+def _could_be_scores(values: Floats) -> bool:
+    return not ((values < 0) | (values > 1)).any()
+
+
+def _meanings(
+    rows: Rows, source: Source, numbered: bool, reading: Reading, hints: RowHints
+) -> tuple[list[_Meaning], bool]:
+    """The plausible readings, likeliest first, and whether value ranges alone prefer the first."""
+    if not len(rows):
+        return [_Meaning("box", np.empty((0, 4)), None if reading.role == "truth" else np.empty(0))], True
+    if reading.row:
+        return [_stated(rows, source, reading.row, reading, hints)], True
+    shortest, longest = int(rows.length.min()), int(rows.length.max())
+    if longest == 4:
+        return [_Meaning("box", rows.columns(0, 4), None)], True
+    if hints.keypoint_numbers and shortest >= 4 + hints.keypoint_numbers:
+        return [_stated(rows, source, "pose", reading, hints)], True
+    if shortest == longest == 5:
+        return _score_places(rows, source, numbered)
+    has_ids = shortest >= 5 and longest == 6 and _are_whole(ids := rows.last()[rows.length == 6])
+    if has_ids and (ids.max() > 1 or reading.role == "predictions"):
+        return [_stated(rows, source, "tracked", reading, hints)], True
+    mostly_boxes = reading.role == "predictions" and np.mean(rows.length <= 5) > 0.5  # only labellers mix the two
+    if not numbered or longest == 5 or mostly_boxes:
+        raise _uneven(rows, source, rows.length != np.bincount(rows.length).argmax(), reading)
+    polygons = _stated(rows, source, "polygon", reading, hints)
+    if shortest < longest:
+        return [polygons], True
+    meanings, settled = _polygon_or_pose(rows, polygons, reading)
+    if not settled and hints.described and reading.role == "truth":  # a description of poses has `kpt_shape`
+        return [polygons], True
+    return meanings, settled
+
+
+def _stated(rows: Rows, source: Source, kind: str, reading: Reading, hints: RowHints) -> _Meaning:
+    length = rows.length
+    if kind == "polygon":  # boxes may stand among polygons; an odd count ends in a score
+        scored = bool(np.mean(length % 2) > 0.5)
+        wrong = length % 2 != scored
+    elif kind == "pose":
+        wrong = length != length[0]
+    else:
+        wrong = (length < 5) | (length > (6 if kind == "tracked" else 5))
+    if wrong.any():
+        raise _uneven(rows, source, wrong, reading)
+    if kind == "polygon":
+        return _Meaning(kind, _polygon_boxes(rows, scored, source), rows.last() if scored else None)
+    if kind == "pose":
+        return _pose(rows, reading, hints.keypoint_numbers)
+    if kind == "score-second":
+        return _Meaning(kind, rows.columns(1, 4), rows.columns(0, 1)[:, 0])
+    score = rows.columns(4, 1)[:, 0]
+    only_track_ids = kind == "tracked" and length.max() == 5 and _are_whole(score) and score.max() > 1
+    return _Meaning(kind, rows.columns(0, 4), None if only_track_ids else score)
+
+
+def _uneven(rows: Rows, source: Source, wrong: Array, reading: Reading) -> InputError:
+    row = int(np.argmax(wrong))
+    usual = np.bincount(rows.length).argmax() + 1
+    expected = (
+        f"which {reading.flag('row')} {reading.row} does not allow" if reading.row else f"where most have {usual}"
+    )
+    problem = f"{rows.length[row] + 1} fields, {expected} ({counted(int(wrong.sum()), 'such row')})"
+    return malformed(source.locate(row), problem)
+
+
+def _score_places(rows: Rows, source: Source, numbered: bool) -> tuple[list[_Meaning], bool]:
+    last = _Meaning("score-last", rows.columns(0, 4), rows.columns(4, 1)[:, 0])
+    second = _Meaning("score-second", rows.columns(1, 4), rows.columns(0, 1)[:, 0])
+    sample = slice(None, None, max(len(rows) // SAMPLE_ROWS, 1))
+    numbers = rows.columns(0, 5)[sample]
+    in_fractions = not (np.abs(numbers[:, 1:4]) > 2).any()
+    if in_fractions and _are_whole(numbers[:, 4]) and numbers[:, 4].max() > 1:  # or scores in whole percent
+        return [last], True
+    meanings = [last, second] if numbered else [second, last]
+
+    def oddness(meaning: _Meaning) -> float:
+        box, score = meaning.numbers[sample], meaning.score[sample]  # type: ignore[index]
+        if in_fractions:
+            outside = np.mean(~_inside_image(to_xywh(box, source.box)))
+            return float(outside + np.mean(np.abs(box) > 2) * 8)
+        return 0.0 if _could_be_scores(score) else 1.0
+
+    (least, first), (most, other) = sorted(((oddness(meaning), meaning) for meaning in meanings), key=lambda x: x[0])
+    if most - least >= 1:
+        return [first], True
+    if most >= 0.05 and most > 5 * least:
+        return [first, other], True
+    return meanings, not numbered  # with names, the score comes second by convention
+
+
+def _inside_image(box: Floats) -> Array:
+    corner, size = box[:, :2], box[:, 2:]
+    with np.errstate(invalid="ignore"):
+        return np.all((corner >= -SLACK) & (size >= 0) & (corner + size <= 1 + SLACK), axis=1)
+
+
+def _polygon_boxes(rows: Rows, scored: bool, source: Source) -> Floats:
+    points = np.delete(rows.numbers.values, rows.numbers.ends - 1) if scored else rows.numbers.values
+    counts = rows.length // 2
+    starts = np.cumsum(counts) - counts
+    low = np.minimum.reduceat(points.reshape(-1, 2), starts)
+    boxes = to_xywh(np.hstack([low, np.maximum.reduceat(points.reshape(-1, 2), starts)]), "xyxy")
+    plain = counts == 2
+    boxes[plain] = to_xywh(rows.columns(0, 4)[plain], source.box, source.voc_pixels)
+    return boxes
+
+
+def _pose(rows: Rows, reading: Reading, keypoint_numbers: int | None) -> _Meaning:
+    """Points have two or three numbers, so only the values tell whether one more is a score."""
+    extra = int(rows.length[0]) - 4
+    if keypoint_numbers is not None:
+        scored = extra > keypoint_numbers
+    elif reading.role == "truth" or not _could_be_scores(rows.last()):
+        scored = False
+    elif extra % 6 in (3, 4):  # 3: points of three, or of two and a score; 4: the other way round
+        scored = _has_third_values(rows, extra) == (extra % 6 == 4)
+    else:
+        scored = extra % 6 in (1, 5)
+    return _Meaning("pose", rows.columns(0, 4), rows.last() if scored else None)
+
+
+def _share_in_box(rows: Rows, extra: int, step: int) -> Floats:
+    """For each sampled row, the share of its points that lie in its box, if each point has `step` numbers."""
+    sample = rows.columns(0, 4 + extra // step * step)[:: max(len(rows) // SAMPLE_ROWS, 1)]
+    points = sample[:, 4:].reshape(len(sample), -1, step)[:, :, :2]
+    with np.errstate(invalid="ignore"):
+        inside = (np.abs(points - sample[:, None, :2]) <= sample[:, None, 2:4] * 0.6).all(axis=2)
+    inside |= (points == 0).all(axis=2)  # an unlabelled point
+    return inside.mean(axis=1) * _inside_image(to_xywh(sample[:, :4], "cxcywh"))
+
+
+def _has_third_values(rows: Rows, extra: int) -> bool:
+    return extra >= 3 and bool(_share_in_box(rows, extra, 3).mean() >= _share_in_box(rows, extra, 2).mean())
+
+
+def _polygon_or_pose(rows: Rows, polygons: _Meaning, reading: Reading) -> tuple[list[_Meaning], bool]:
+    extra = int(rows.length[0]) - 4
+    pose = _pose(rows, reading, None)
+    visibility = rows.columns(4, extra)[:, 2::3]
+    has_flags = extra % 3 == 0 and np.isin(visibility, (0, 1, 2)).all() and visibility.any()
+    if has_flags and (visibility.max() == 2 or _share_in_box(rows, extra, 3).mean() >= 0.75):  # a corner may be 0 or 1
+        return [replace(pose, score=None)], True
+    shares = _share_in_box(rows, extra, 3 if _has_third_values(rows, extra) else 2)
+    if np.mean(shares >= 0.75) < 0.9:
+        return ([polygons] if reading.role == "truth" else [polygons, pose]), True
+    return [pose, polygons], len(shares) >= 20 and bool(np.mean(shares >= 0.75) >= 0.98) and extra >= 8
