@@ -5,6 +5,26 @@ from dataclasses import dataclass
 from typing import Literal
 
 Severity = Literal["error", "warning", "note"]
+# fmt: off
+Code = Literal[
+    "ambiguous-classes", "ambiguous-folder", "ambiguous-image-join", "ambiguous-rows", "ambiguous-split",
+    "ambiguous-stem", "annotation-id-zero", "bad-config", "bad-keypoints", "bad-mask", "bad-option", "bad-table",
+    "baseline-accepted", "baseline-not-comparable", "box-layout", "box-scale", "boxes-from-shapes", "cannot-write",
+    "cap-below-objects", "class-list-found", "class-map-unused", "class-mismatch", "class-numbering",
+    "classes-without-objects", "cluster-failed", "duplicate-detections", "duplicate-objects", "few-per-class",
+    "files-removed", "files-replaced", "history-too-new", "history-unusable", "ignore-field", "image-join",
+    "image-mismatch", "images-numbered", "implausible-area", "input-changed", "inverted-boxes", "inverted-objects",
+    "joined-rows", "labels-without-pictures", "limit-exceeded", "low-coverage", "malformed-file", "malformed-record",
+    "missing-path", "missing-shapes", "missing-sizes", "mixed-folder", "model-vanished", "no-class-joins",
+    "no-detections", "no-image-sizes", "no-objects", "no-scores", "not-finite", "not-kept", "nothing-readable",
+    "outside-image", "poor-fit", "protocol-does-not-apply", "repeated-annotation-ids", "repeated-category-ids",
+    "repeated-image-ids", "row-reading", "scores-cut", "scores-cut-differently", "shapes-skipped", "split-unused",
+    "swapped-paths", "tied-scores", "truth-has-scores", "unknown-classes", "unknown-format", "unknown-images",
+    "unknown-split", "unlabelled-images", "unlisted-id", "unpredicted-classes", "unreadable-file",
+    "unreadable-picture", "unsafe-content", "verify-does-not-apply", "voc-pixels", "would-overwrite",
+    "wrong-encoding", "zero-based-voc",
+]
+# fmt: on
 EXAMPLES = 3
 
 
@@ -12,21 +32,21 @@ EXAMPLES = 3
 class Finding:
     """An error leaves a model unscored, a warning flags its score, and a note records a decision."""
 
-    code: str
+    code: Code
     severity: Severity
     message: str
     count: int = 1
 
 
-def error(code: str, message: str, count: int = 1) -> Finding:
+def error(code: Code, message: str, count: int = 1) -> Finding:
     return Finding(code, "error", message, count)
 
 
-def warning(code: str, message: str, count: int = 1) -> Finding:
+def warning(code: Code, message: str, count: int = 1) -> Finding:
     return Finding(code, "warning", message, count)
 
 
-def note(code: str, message: str, count: int = 1) -> Finding:
+def note(code: Code, message: str, count: int = 1) -> Finding:
     return Finding(code, "note", message, count)
 
 
@@ -41,7 +61,7 @@ class InputError(ValueError):
         return "\n".join(f"{found.message} [{found.code}]" for found in self.findings if found.severity == "error")
 
     @classmethod
-    def of(cls, code: str, message: str) -> "InputError":
+    def of(cls, code: Code, message: str) -> "InputError":
         return cls([error(code, message)])
 
 

@@ -1,7 +1,7 @@
 """The docs' `sh`, `python` and `toml` examples run, and their lists are whole. `shell` blocks are left to .ci/run."""
 
-import ast
 import importlib.util
+import inspect
 import os
 import re
 import shutil
@@ -11,6 +11,7 @@ import subprocess
 import sys
 from contextlib import suppress
 from pathlib import Path
+from typing import get_args
 
 import pytest
 from commands.running import cli, write
@@ -19,10 +20,11 @@ from reference.real_data import REPOSITORY
 import harness
 from harness.core import options
 from harness.core.protocols import PROTOCOLS
+from harness.findings import Code
 
 PAGES = {path.name: path for path in (REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md")))}
 TEXTS = {name: path.read_text(encoding="utf-8") for name, path in PAGES.items()}
-MAKES_FINDINGS = re.compile(r"\b(error|warning|note|report|InputError\.of|_Other)\b")
+PACKAGE = Path(harness.__file__).parent
 
 
 def blocks(name, language):
@@ -75,13 +77,31 @@ def test_configs(block, checkout):
     assert done.code == 0, done.err
 
 
-def test_every_finding_is_listed():
-    codes = {"repeated-category-ids"}  # it is put together from parts
-    for path in Path(harness.__file__).parent.rglob("*.py"):
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-            if isinstance(node, ast.Call) and node.args and MAKES_FINDINGS.search(ast.unparse(node.func)):
-                codes |= set(re.findall(r"^'([a-z]+(?:-[a-z]+)+)'$", ast.unparse(node.args[0])))
-    assert codes == set(re.findall(r"^\| `([a-z-]+)` \|", TEXTS["findings.md"], re.M))
+def test_every_finding_is_listed_and_used():
+    assert set(get_args(Code)) == set(re.findall(r"^\| `([a-z-]+)` \|", TEXTS["findings.md"], re.M))
+    sources = "".join(path.read_text(encoding="utf-8") for path in PACKAGE.glob("*/**/*.py"))
+    assert [code for code in get_args(Code) if f'"{code}"' not in sources] == []
+
+
+def test_the_tree_is_the_real_one():
+    (tree,) = blocks("contributing.md", "text")
+    shown = {folder: set(names.split()) for folder, names in re.findall(r"^(\S*/) +(.*(?:\n {4,}.*)*)", tree, re.M)}
+    real = {}
+    for path in (*PACKAGE.rglob("*.py"), *PACKAGE.rglob("*.pyx")):
+        if path.stem != "__init__":
+            real.setdefault(f"{path.parent.relative_to(PACKAGE).as_posix()}/", set()).add(path.stem)
+    assert shown == real
+
+
+@pytest.mark.parametrize(
+    "name", sorted(set(harness.__all__) - {"__version__", "Table", "Finding", "InputError", "Result", "Leaderboard"})
+)
+def test_a_public_call_describes_its_options(name):
+    call = getattr(harness, name)
+    parameters = inspect.signature(call).parameters.values()
+    wanted = [own.name for own in parameters if own.kind == own.KEYWORD_ONLY]
+    wanted += ["split=", "voc_pixels="] if any(own.kind == own.VAR_KEYWORD for own in parameters) else []
+    assert call.__doc__ and [word for word in wanted if word not in call.__doc__.lower()] == []
 
 
 def test_every_option_protocol_and_name_is_documented():

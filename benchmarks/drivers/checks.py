@@ -8,7 +8,7 @@ from typing import Any
 
 from harness.alignment import truth
 from harness.cli import main
-from harness.pipeline import model as scoring
+from harness.pipeline import loading
 
 from .stopwatch import report
 
@@ -26,7 +26,7 @@ def clocked(function: Callable[..., Any], finish: Callable[[Any], Any] = lambda 
 
 
 if __name__ == "__main__":
-    scoring.align = clocked(scoring.align)
+    loading.align = clocked(loading.align)
     truth.check_boxes = clocked(truth.check_boxes, list)
     with tempfile.TemporaryDirectory() as out:
         if code := main(["eval", *sys.argv[2:], "--out", out, "--jobs", "1"]):

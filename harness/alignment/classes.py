@@ -1,8 +1,8 @@
 """Which class of the ground truth each predicted class is."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -10,19 +10,22 @@ from harness.alignment.class_diagnosis import Votes, diagnose_classes
 from harness.alignment.evidence import clear_winner
 from harness.alignment.numberings import DROPPED, PARENT, UNKNOWN, Numbering, Target, numbers_of
 from harness.alignment.truth import Truth
+from harness.core.arrays import Bools, occurring
 from harness.core.boxes import is_normalized
-from harness.core.options import Reading
-from harness.core.table import Bools, Classes, Table
+from harness.core.names import class_number
+from harness.core.settings import Reading
+from harness.core.table import Classes, Table
 from harness.findings import Finding, InputError, counted, error, listed, note, quoted, suggestion, warning
-from harness.formats.build import class_number
-from harness.support.arrays import occurring, taken
 
 
 def join_classes(table: Table, truth: Truth, reading: Reading, votes: Votes) -> tuple[Table, list[Finding]]:
-    """The table on the ground truth's classes, followed by any that only the predictions have."""
+    """The table on the ground truth's classes, followed by any that only the predictions have.
+
+    A class map that was given as a file must already have been read.
+    """
     found, true = table.classes, truth.table.classes
     used = occurring(table.label, len(found))
-    target = Target(true, _listing(found, reading))
+    target = Target(true, found.listing)
     numbers = numbers_of(found, true)
     if (
         numbers is None
@@ -31,7 +34,7 @@ def join_classes(table: Table, truth: Truth, reading: Reading, votes: Votes) -> 
         and set(found.names).isdisjoint(true.names)
     ):
         numbers = found.ids, True
-    entries = _map_entries(reading)
+    entries = reading.class_map if isinstance(reading.class_map, dict) else {}
     mapped = _from_file(entries, found, target, numbers is not None)
     possible = _candidates(found, target, numbers, reading)
     if not (table.source.format == "yolo" and is_normalized(table.source.box)):
@@ -64,15 +67,9 @@ def join_classes(table: Table, truth: Truth, reading: Reading, votes: Votes) -> 
     return table, findings
 
 
-def _listing(found: Classes, reading: Reading) -> Classes | None:
-    if not reading.classes:
-        return found.listing
-    from harness.formats.class_lists import read_class_list
-
-    return read_class_list(reading.classes, reading.encoding)
-
-
-def _candidates(found: Classes, target: Target, numbers: tuple | None, reading: Reading) -> list[Numbering]:  # type: ignore[type-arg]
+def _candidates(
+    found: Classes, target: Target, numbers: tuple[Sequence[Any], bool] | None, reading: Reading
+) -> list[Numbering]:
     if numbers is None:
         return [target.by_name(found.names)]
     keys, are_ids = numbers
@@ -97,14 +94,6 @@ def _numbers_as_names(found: Classes, target: Target, reading: Reading) -> list[
     if isinstance(reading.class_map, int | str) or not len(names) == len(name_of) == len(numbers):
         return []
     return [target.by_name([name_of[number] for number in found.positions], "the classes' names", "FILE")]
-
-
-def _map_entries(reading: Reading) -> dict[str, str | None]:
-    if not isinstance(reading.class_map, Path | dict):
-        return {}
-    from harness.formats.class_lists import read_class_map
-
-    return read_class_map(reading.class_map, reading.encoding)
 
 
 def _unused_entries(entries: dict[str, str | None], table: Table, numbering: Numbering) -> list[Finding]:
@@ -143,12 +132,14 @@ def _from_file(
 
 def _choose(candidates: list[Numbering], used: Bools, votes: Votes, path: str) -> tuple[Numbering, list[Finding]]:
     """The numbering that the range of the numbers and the overlapping boxes support."""
-    distinct = list({(other.rows[used].tobytes(), other.fits(used)): other for other in reversed(candidates)}.values())[
-        ::-1
-    ]
+    first_of_each: dict[tuple[bytes, bool], Numbering] = {}
+    for candidate in candidates:
+        first_of_each.setdefault((candidate.rows[used].tobytes(), candidate.fits(used)), candidate)
+    distinct = list(first_of_each.values())
     if len(distinct) == 1 or not used.any():
         return distinct[0], []
     in_range = [other for other in distinct if other.fits(used)]
+    # It takes three votes to overrule a numbering that fits the range of the numbers.
     winner = clear_winner([votes.right(other) for other in distinct], least=3 if in_range else 1)
     if winner is None and in_range:
         winner = clear_winner([votes.right(other) for other in in_range])
@@ -214,5 +205,5 @@ def _with_classes(
             fix = "--class-map if they are numbered or named differently, or --ignore-unknown-classes to leave them out"
             own_list = "" if true.declared else "--classes FILE with the model's class list, "
             findings.append(error("unknown-classes", f"{message} Pass {own_list}{fix}.", len(boxes)))
-    table = replace(table, classes=classes, label=taken(rows, table.label))
+    table = replace(table, classes=classes, label=rows.take(table.label))
     return table.take(table.label >= 0) if (rows[used] < 0).any() else table, findings

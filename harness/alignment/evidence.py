@@ -5,15 +5,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from harness.alignment.row_checks import evenly
 from harness.alignment.truth import Truth
-from harness.core.table import Array, Bools, Floats, Ints, Table
+from harness.core.arrays import Array, Bools, Floats, Ints, distinct, evenly
+from harness.core.table import Table
 from harness.geometry.pairs import Pairs, find_pairs
-from harness.support.arrays import distinct
 from harness.support.frozen import frozen
 
-MOST_BOXES = 400
-POOL = 20_000
+MOST_BOXES = 400  # This measures a share to within a few percent.
+POOL = 20_000  # The confident boxes are picked from so many rows, which keeps the cost flat.
 ON_OBJECT = 0.5  # the IoU at which a box overlaps an object
 CLEARLY = 0.1  # how much higher an IoU must be to count as better
 
@@ -62,6 +61,7 @@ def gains(quality: Array, other: Array) -> int:
 
 
 def is_better(quality: Array, other: Array, least: float = 1) -> bool:
+    """Chance favours either reading alike, so the gains must be several times the losses."""
     gained = gains(quality, other)
     return gained >= least and gained > 4 * gains(other, quality)
 

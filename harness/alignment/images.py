@@ -3,19 +3,17 @@
 import re
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from harness.alignment.evidence import clear_winner
-from harness.alignment.row_checks import evenly
-from harness.core.options import Reading
-from harness.core.table import Array, Bools, Floats, Images, Ints, Table
+from harness.core.arrays import Array, Bools, Floats, Ints, evenly
+from harness.core.names import as_id
+from harness.core.settings import Reading
+from harness.core.table import Images, Table
 from harness.findings import Finding, counted, error, listed, note, quoted
-from harness.formats.build import as_id
-from harness.support.arrays import taken
-from harness.support.frozen import frozen
+from harness.support.frozen import frozen, lazy
 
 UNKNOWN, AMBIGUOUS = -1, -2
 
@@ -39,15 +37,15 @@ class _Names:
     paths: list[str]
     stems: list[str]
 
-    @cached_property
+    @lazy
     def by_stem(self) -> dict[str, int]:
         return _unique(self.stems, range(len(self.stems)))
 
-    @cached_property
+    @lazy
     def by_number(self) -> dict[str, int]:
         return _unique([_number(stem) for stem in self.stems], range(len(self.stems)))
 
-    @cached_property
+    @lazy
     def by_path(self) -> dict[str, int]:
         """`a/b/1` is also `b/1`, and `b_1` where subfolders were flattened."""
         split = [(row, path.split("/")) for row, path in enumerate(self.paths) if "/" in path]
@@ -62,11 +60,9 @@ class _Names:
         row = self.by_stem.get(stem, UNKNOWN)
         if row == UNKNOWN:
             row = self.by_number.get(_number(stem), UNKNOWN)
-        while row < 0 and path:
-            found = (
-                self.by_path.get(path, UNKNOWN) if row == UNKNOWN or "/" in path or path in self.by_path else UNKNOWN
-            )
-            row, path = found if found != UNKNOWN else row, path.partition("/")[2]
+        while row < 0 and path:  # The stem did not settle it, so ever shorter tails of the path are tried.
+            row = self.by_path.get(path, row)
+            path = path.partition("/")[2]
         return row
 
 
@@ -192,5 +188,5 @@ def with_images(table: Table, rows: Ints, used: Bools, true: Images, as_backgrou
         sizes[rows[lacking]] = own_sizes[lacking]
         names = [table.images.names[row] for row in extra]
         images = Images([*true.names, *names], sizes, true.ids and [*true.ids, *names], true.named)
-    table = replace(table, images=images, image=taken(rows, table.image))
+    table = replace(table, images=images, image=rows.take(table.image))
     return table.take(table.image >= 0) if (rows[used] < 0).any() else table

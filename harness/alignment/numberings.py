@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from harness.core.table import Bools, Classes, Ints
-from harness.formats.build import as_id, class_number
+from harness.core.arrays import Bools, Ints
+from harness.core.names import as_id, class_number
+from harness.core.table import Classes
 from harness.support.frozen import frozen
 
 UNKNOWN, DROPPED = -1, -2

@@ -5,15 +5,17 @@ from collections.abc import Iterator
 import numpy as np
 
 from harness.alignment.evidence import Fit
-from harness.alignment.row_checks import evenly
 from harness.alignment.truth import Truth
-from harness.core.options import Reading
-from harness.core.table import Bools, Table
+from harness.core.arrays import Bools, evenly
+from harness.core.settings import Reading
+from harness.core.table import Table
 from harness.findings import Finding, counted, listed, note, warning
 from harness.geometry.survey import Survey
 
-HIGH_CUT = 0.1
-ENOUGH_SCORES = 10
+HIGH_CUT = 0.1  # Evaluation scripts save down to 0.05 or less, and demos cut at 0.25 or more.
+ENOUGH_SCORES = 10  # With fewer, the lowest score and the ties say nothing.
+MANY_TIES = 0.05  # Pairs of scores tie this often only where there are about twenty distinct values or fewer.
+LOW_COVERAGE = 0.75  # A model saved with a cut may skip some images, but hardly a quarter of those with objects.
 
 
 def check_rows(table: Table, found: Survey, reading: Reading) -> Iterator[Finding]:
@@ -46,7 +48,7 @@ def check_scores(table: Table) -> Iterator[Finding]:
     lowest, highest = score.min(), score.max()
     sample = score[evenly(len(score), 2000)]
     counts = np.unique(sample, return_counts=True)[1]
-    if (counts * (counts - 1)).sum() > 0.05 * len(sample) * (len(sample) - 1):
+    if (counts * (counts - 1)).sum() > MANY_TIES * len(sample) * (len(sample) - 1):
         message = (
             f"{path}: the scores are mostly tied (the lowest is {lowest:g}), so AP depends on the order of the rows."
         )
@@ -67,7 +69,7 @@ def check_coverage(table: Table, covered: Bools, truth: Truth) -> Iterator[Findi
             f"({np.floor(share * 100):.0f}%), not {names}. The ground truth defines the set, so their objects count as "
             "missed; --only-images scores a subset."
         )
-        yield (warning if share < 0.75 else note)("low-coverage", message, len(missing))
+        yield (warning if share < LOW_COVERAGE else note)("low-coverage", message, len(missing))
 
 
 def check_background(sample: Table, fit: Fit, truth: Truth) -> Iterator[Finding]:
@@ -76,8 +78,10 @@ def check_background(sample: Table, fit: Fit, truth: Truth) -> Iterator[Finding]
     known = sample.image < len(has_objects)
     on_labelled = has_objects[sample.image[known]]
     strays, empty = int((~on_labelled).sum()), int((~has_objects).sum())
+    # Any model has a few confident boxes on background, so it takes a fifth of them to mean anything.
     if strays < max(10, 0.2 * len(on_labelled)) or not on_labelled.any():
         return
+    # The model must also be good where there are labels, and at least half as busy where there are none.
     is_as_dense = strays / empty >= 0.5 * on_labelled.sum() / has_objects.sum()
     if is_as_dense and np.mean(fit.iou[known][on_labelled] > 0) >= 0.6:
         message = (

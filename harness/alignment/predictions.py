@@ -9,18 +9,18 @@ from harness.alignment import prediction_checks as checks
 from harness.alignment.box_diagnosis import diagnose_boxes
 from harness.alignment.class_diagnosis import Votes
 from harness.alignment.classes import join_classes
-from harness.alignment.completion import with_boxes, with_picture_sizes
+from harness.alignment.completion import with_boxes
 from harness.alignment.evidence import clear_winner, confident_rows, measure_fit
 from harness.alignment.images import check_join, join_images, with_images
-from harness.alignment.row_checks import rows_in_pixels, wild_numbers
+from harness.alignment.row_checks import ambiguous_rows, not_finite_errors, rows_in_pixels
 from harness.alignment.truth import Truth
 from harness.alignment.truth_checks import SWAPPED
-from harness.core.boxes import to_fractions, to_pixels, unsized_images
-from harness.core.options import Reading
-from harness.core.table import Floats, Ints, Table
+from harness.core.arrays import Floats, Ints, distinct, occurring
+from harness.core.boxes import in_units, unsized_images
+from harness.core.settings import Reading
+from harness.core.table import Table
 from harness.findings import Finding, InputError, counted, error, has_error, listed, note, raise_errors
 from harness.geometry.survey import survey
-from harness.support.arrays import distinct, occurring
 
 
 def align(table: Table, truth: Truth, reading: Reading) -> Table:
@@ -34,14 +34,14 @@ def align(table: Table, truth: Truth, reading: Reading) -> Table:
     rows, joined = join_images(table, true.images, used, reading, partial(_best_overlaps, table, truth))
     findings += [*joined, *check_join(table, rows, used, true, reading)]
     if table.rivals:
-        table = _likeliest((table, *table.rivals), rows, truth, findings)
+        table = _likeliest(table, rows, truth, reading, findings)
     covered = np.zeros(len(true.images), bool)
     covered[rows[rows >= 0]] = True
 
     stray = rows_in_pixels(table.box, table.source.box) if table.normalized else ()
     pixel_rows = table.locate(np.asarray(stray)) if len(stray) else None
     table = with_images(
-        replace(table, area=None, rivals=()), rows, used, true.images, reading.unknown_images == "background"
+        replace(table.with_area(None), rivals=()), rows, used, true.images, reading.unknown_images == "background"
     )
     table = with_boxes(_in_units_of(truth, table, pixel_rows, findings))
     table = _checked_rows(table, reading, findings)
@@ -61,12 +61,6 @@ def align(table: Table, truth: Truth, reading: Reading) -> Table:
     return replace(table, findings=tuple(findings))
 
 
-def _converted(table: Table, sizes: Floats, to_normalized: bool) -> Floats:
-    if table.normalized == to_normalized:
-        return table.box
-    return (to_fractions if to_normalized else to_pixels)(table.box, sizes, table.image)
-
-
 def _overlaps(readings: tuple[Table, ...], rows: Ints, truth: Truth) -> list[Floats]:
     """For each reading, the IoUs of one sample of rows under a join of images."""
     chosen = distinct(np.concatenate([confident_rows(table) for table in readings]))
@@ -74,7 +68,7 @@ def _overlaps(readings: tuple[Table, ...], rows: Ints, truth: Truth) -> list[Flo
     sizes = true.images.sizes[np.maximum(rows, 0)]
     sizes = np.where(np.isnan(sizes), readings[0].images.sizes, sizes)
     for sample in (table.take(chosen) for table in readings):
-        overlaps.append(measure_fit(truth, rows[sample.image], _converted(sample, sizes, true.normalized)).iou)
+        overlaps.append(measure_fit(truth, rows[sample.image], in_units(sample, true.normalized, sizes).box).iou)
     return overlaps
 
 
@@ -82,27 +76,30 @@ def _best_overlaps(table: Table, truth: Truth, rows: Ints) -> Floats:
     return np.max(_overlaps((table, *table.rivals), rows, truth), axis=0)
 
 
-def _likeliest(readings: tuple[Table, ...], rows: Ints, truth: Truth, findings: list[Finding]) -> Table:
-    """Overlap decides among the readings of text rows. It must be strong to overrule their value ranges."""
-    first, overlaps = readings[0], _overlaps(readings, rows, truth)
-    winner = clear_winner(overlaps, least=max(3, 0.1 * len(overlaps[0])) if first.settled else 1)
+def _likeliest(table: Table, rows: Ints, truth: Truth, reading: Reading, findings: list[Finding]) -> Table:
+    """Overlap decides among the readings of text rows. To overrule their value ranges, it must mend a tenth."""
+    readings, is_settled = (table, *table.rivals), table.source.is_row_settled
+    overlaps = _overlaps(readings, rows, truth)
+    winner = clear_winner(overlaps, least=max(3, 0.1 * len(overlaps[0])) if is_settled else 1)
     shares = ", ".join(
-        f"{np.mean(iou > 0):.0%} with --row {table.source.row}" for table, iou in zip(readings, overlaps, strict=True)
+        f"{np.mean(iou > 0):.0%} with --row {own.source.row}" for own, iou in zip(readings, overlaps, strict=True)
     )
-    message = f"{first.source.path}: its rows can be read in more than one way. Boxes on an object: {shares}."
-    if winner is None and not first.settled and np.isfinite(first.box).all():  # else that is the fault to name
-        findings.append(error("ambiguous-rows", f"{message} Pass --row with the right one."))
-    elif winner or (winner == 0 and not first.settled):
-        findings.append(note("row-reading", f"{message} Read as {readings[winner].source.row}."))
-    return readings[winner or 0]
+    evidence = f" Boxes on an object: {shares}."
+    if winner is None:
+        if not is_settled and np.isfinite(table.box).all():  # Numbers that are not finite are the fault to name.
+            findings.append(ambiguous_rows(table, reading, evidence))
+        return table
+    chosen = readings[winner]
+    if chosen is not table or not is_settled:
+        message = f"{table.source.path}: its rows can be read in more than one way.{evidence}"
+        findings.append(note("row-reading", f"{message} Read as {chosen.source.row}."))
+    return chosen
 
 
 def _in_units_of(truth: Truth, table: Table, pixel_rows: str | None, findings: list[Finding]) -> Table:
     normalized = truth.table.normalized
     if table.normalized == normalized:
         return table
-    if truth.reading.images and table.images is not truth.table.images:  # background images have no size yet
-        table = with_picture_sizes(table, truth.reading)
     if unsized := unsized_images(table):
         sides = ("in pixels", "in fractions of the image")
         message = (
@@ -117,15 +114,15 @@ def _in_units_of(truth: Truth, table: Table, pixel_rows: str | None, findings: l
                 )
             )
         raise InputError([*findings, error("missing-sizes", message, len(unsized))])
-    return replace(table, box=_converted(table, table.images.sizes, normalized), normalized=normalized)
+    return in_units(table, normalized)
 
 
 def _checked_rows(table: Table, reading: Reading, findings: list[Finding]) -> Table:
     """Without the rows that are not finite, which are an error, and without duplicates if that was asked."""
     found = survey(table)
-    if len(found.wild):
-        findings += wild_numbers(table, found.wild)
-        table = table.take(np.delete(np.arange(len(table)), found.wild))
+    if len(found.not_finite):
+        findings += not_finite_errors(table, found.not_finite)
+        table = table.take(np.delete(np.arange(len(table)), found.not_finite))
         found = survey(table)
     if len(table) or not has_error(findings):
         findings += checks.check_rows(table, found, reading)

@@ -2,18 +2,20 @@
 
 import numpy as np
 
-from harness.core.boxes import from_xywh
-from harness.core.options import BOX_LAYOUTS, Reading
-from harness.core.table import Array, Bools, Floats, Table
+from harness.core.arrays import Array, Bools, Floats
+from harness.core.boxes import from_xywh, inside_image
+from harness.core.options import BOX_LAYOUTS, Layout
+from harness.core.settings import Reading
+from harness.core.table import Table
 from harness.findings import Finding, counted, error
 from harness.support import limits
 
-SLACK = 0.05  # of the image's side, by which a box may stick out and still count as inside
-LARGEST_FRACTION = 2  # a centre or corner beyond this is in pixels
+SLACK = 0.05  # Detectors and labellers do not always clip, so a box may stick out by this share of its image's side.
+LARGEST_FRACTION = 2  # No box starts a whole image beyond its edge, so a larger centre or corner is in pixels.
 PIXEL_LAYOUTS, FRACTION_LAYOUTS = BOX_LAYOUTS[:4], BOX_LAYOUTS[4:]
 
 
-def wild_numbers(table: Table, rows: Array) -> list[Finding]:
+def not_finite_errors(table: Table, rows: Array) -> list[Finding]:
     if not len(rows):
         return []
     cause = "An empty cell or a failed export" if table.score is None else "A model that diverged or overflowed"
@@ -25,13 +27,18 @@ def wild_numbers(table: Table, rows: Array) -> list[Finding]:
     return [error("not-finite", message, len(rows))]
 
 
-def inside_image(box: Floats, sizes: Floats) -> Bools:
-    """Whether each box is upright and lies in its image. An unknown size holds any box."""
-    corner, side = box[:, :2], box[:, 2:]
-    return ~np.any((side < 0) | (corner < -SLACK * sizes) | (corner + side > (1 + SLACK) * sizes), axis=1)
+def ambiguous_rows(table: Table, reading: Reading, evidence: str = "") -> Finding:
+    choices = " or ".join(f"{reading.flag('row')} {own.source.row}" for own in (table, *table.rivals))
+    truth = ", or --truth" if reading.side is None else ""
+    message = f"{table.source.path}: its rows can be read in more than one way.{evidence} Pass {choices}{truth}."
+    return error("ambiguous-rows", message)
 
 
-def rows_in_pixels(fractions: Floats, layout: str) -> Array:
+def fits_image(box: Floats, sizes: Floats) -> Bools:
+    return inside_image(box, sizes, SLACK)
+
+
+def rows_in_pixels(fractions: Floats, layout: Layout) -> Array:
     """The rows of a normalised table that cannot be fractions."""
     if not len(fractions) or fractions.max() <= LARGEST_FRACTION:
         return np.empty(0, np.intp)
@@ -44,9 +51,5 @@ def pixel_polygons(where: str, reading: Reading) -> Finding:
 
 
 def look_like_fractions(numbers: Floats) -> bool:
+    """Fractions may pass 1 where a box sticks out, and boxes in whole pixels have no decimals."""
     return bool(np.abs(numbers).max() <= 1.5 and (numbers % 1).any())
-
-
-def evenly(count: int, most: int) -> Array:
-    """At most `most` of the rows, spread over all of them."""
-    return np.arange(count) if count <= most else np.arange(most) * count // most

@@ -1,18 +1,19 @@
 """The ground truth, checked and put in the order that decides tied scores."""
 
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 
-from harness.alignment.completion import completed
-from harness.alignment.truth_checks import check_boxes, check_kind
-from harness.core.options import Reading
-from harness.core.signature import boxes_digest, shapes_digest
-from harness.core.table import Bools, ImageLabels, Ints, Table
+from harness.alignment.truth_checks import check_boxes
+from harness.core.arrays import Bools, Ints
+from harness.core.protocols import Protocol
+from harness.core.settings import Reading
+from harness.core.signature import boxes_digest, shapes_digest, signed_reading
+from harness.core.table import ImageLabels, Table
 from harness.findings import raise_errors
+from harness.geometry import needs_shapes
 from harness.geometry.pairs import ObjectIndex, index_table
-from harness.support.frozen import frozen
+from harness.support.frozen import frozen, lazy
 
 
 @frozen
@@ -21,50 +22,34 @@ class Truth:
     reading: Reading
     has_scores: bool
 
-    @cached_property
+    @lazy
     def index(self) -> ObjectIndex:
         return index_table(self.table, across_classes=True)
 
-    @cached_property
+    @lazy
     def images_with_objects(self) -> Bools:
         return np.diff(self.index.image_starts) > 0
 
-    @cached_property
+    @lazy
     def boxes_digest(self) -> str:
         return boxes_digest(self.table)
 
-    @cached_property
+    @lazy
     def shapes_digest(self) -> str:
         return shapes_digest(self.table)
 
-    def describe(self, with_shapes: bool) -> dict[str, str]:
-        """How it was read, and the digest of what a protocol uses of it. Where it lies is no part of this."""
-        facts = self.table.source.describe()
-        del facts["path"]
-        return facts | {"digest": self.shapes_digest if with_shapes else self.boxes_digest}
+    def signed(self, protocol: Protocol) -> dict[str, str]:
+        """How it was read, and the digest of what the protocol uses of it."""
+        digest = self.shapes_digest if needs_shapes(protocol) else self.boxes_digest
+        return signed_reading(self.table.source) | {"digest": digest}
 
 
-def prepare_truth(table: Table, reading: Reading) -> Truth:
-    raise_errors(findings := [*table.findings, *check_kind(table, reading)])
-    has_scores = table.score is not None
-    table = replace(table, score=None, rivals=())
-    if reading.hierarchy or reading.image_labels:
-        from harness.formats.tabular.open_images import with_side_files
-
-        table = with_side_files(table, reading)
-    table = completed(with_class_names(table, reading), reading)
-    if reading.area == "box" or table.normalized:
-        table = replace(table, area=None)
-    raise_errors(findings := [*findings, *check_boxes(table, reading)])
-    return Truth(replace(with_images_in_order(table), findings=tuple(findings)), reading, has_scores)
-
-
-def with_class_names(table: Table, reading: Reading) -> Table:
-    if not reading.classes or table.classes.named or table.classes.positions is None:
-        return table
-    from harness.formats.class_lists import read_class_list, with_class_list
-
-    return with_class_list(table, read_class_list(reading.classes, reading.encoding))
+def checked_truth(table: Table, reading: Reading, has_scores: bool) -> Truth:
+    """The table must be complete, with a box on every row."""
+    if table.normalized:
+        table = table.with_area(None)
+    raise_errors(findings := (*table.findings, *check_boxes(table, reading)))
+    return Truth(replace(with_images_in_order(table), findings=findings), reading, has_scores)
 
 
 def with_images_in_order(table: Table) -> Table:

@@ -2,15 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
-from harness.core.results import Columns, Uncertainty, defined, plain_list
-from harness.core.table import Array, Floats, Ints
-from harness.evaluation.curves import Tally, cell_scores
+from harness.core.arrays import Array, Ints
+from harness.core.results import Columns, Metrics, Uncertainty, plain_list
 from harness.evaluation.matching import Outcomes
-from harness.evaluation.summary import defined_mean, with_empty_classes
+from harness.evaluation.metrics import leading, measure
+from harness.evaluation.scored import Scored
 from harness.support.threads import parallel_map
 
 ALPHA = 0.05
@@ -27,38 +26,22 @@ def image_weights(outcomes: Outcomes, seed: int, resample: int) -> Ints:
     return weights
 
 
-class WeightedScorer:
-    def __init__(self, outcomes: Outcomes) -> None:
-        objects, detections = outcomes.objects, outcomes.detections
-        self._outcomes, self._tally = outcomes, Tally.of(outcomes)
-        self._image = detections.table.image.take(detections.ranking.rows)
-        self._object_image = objects.table.image[objects.counted].astype(np.intp)
-        self._object_label = objects.table.label[objects.counted].astype(np.intp)
+def resample(scored: Scored, count: int, seed: int, by_class: Sequence[str]) -> tuple[Columns, Columns]:
+    """The leading metrics in each resample; and per class, for those named in `by_class`."""
+    wanted = {
+        name: own._replace(part=own.part._replace(by_class=name in by_class))
+        for name, own in leading(scored.protocol).items()
+    }
+    subset = wanted[scored.protocol.headline].part.subset
 
-    def __call__(self, weights: Ints) -> Floats:
-        """AP by threshold and class, as if each image were there as often as its weight says."""
-        outcomes = self._outcomes
-        counts = np.bincount(self._object_label, weights.take(self._object_image), self._tally.objects.shape[1])
-        area, _ = cell_scores(replace(self._tally, objects=counts[None]), outcomes.protocol, self._image, weights)
-        return with_empty_classes(area[0], outcomes, outcomes.protocol)
+    def one(index: int) -> tuple[Metrics, Columns]:
+        weights = image_weights(scored.outcomes, seed, index)
+        overall, per_class = measure(Scored(scored.outcomes, scored.protocol, scored.extras, weights, subset), wanted)
+        return overall, {name: plain_list(values.round(6)) for name, values in per_class.items()}
 
-
-def resample(outcomes: Outcomes, count: int, seed: int, by_class: Sequence[str]) -> tuple[Columns, Columns]:
-    """AP and its single thresholds in each resample; and per class, for the metrics named in `by_class`."""
-    score = WeightedScorer(outcomes)
-    singles = outcomes.protocol.single_thresholds()
-    thresholds = {"AP": slice(None)} | {f"AP{name}": slice(index, index + 1) for name, index in singles.items()}
-    by_class = [name for name in by_class if name in thresholds]
-
-    def one(index: int) -> tuple[list[float | None], list[list[float | None]]]:
-        area = score(image_weights(outcomes, seed, index))
-        means = [defined(defined_mean(area[rows])) for rows in thresholds.values()]
-        return means, [plain_list(area[thresholds[name]].mean(axis=0).round(6)) for name in by_class]
-
-    means, classes = zip(*parallel_map(one, range(count)), strict=True)
-    samples = {name: [row[at] for row in means] for at, name in enumerate(thresholds)}
-    class_samples = {name: [row[at] for row in classes] for at, name in enumerate(by_class)}
-    return samples, class_samples
+    overall, per_class = zip(*parallel_map(one, range(count)), strict=True)
+    samples = {name: [row[name] for row in overall] for name in wanted}
+    return samples, {name: [row[name] for row in per_class] for name in per_class[0]}
 
 
 def _mean_and_error(samples: Array) -> tuple[float, float]:
@@ -67,15 +50,15 @@ def _mean_and_error(samples: Array) -> tuple[float, float]:
     return (float(samples.mean()), float(samples.std(ddof=1))) if len(samples) > 1 else (0.0, math.inf)
 
 
-def _ap_interval(ap: float, samples: Array) -> tuple[float, float]:
-    """The usual standard errors either way, and further on the side to which AP is biased.
+def _interval(value: float, samples: Array) -> tuple[float, float]:
+    """The usual standard errors either way, and further on the side to which the metric is biased.
 
     Interpolation takes the best of noisy precisions, so AP overstates on a finite set, in proportion to that noise.
     A resample has √2 times the noise, so the resamples' mean exceeds AP by about √2 - 1 times the bias.
     """
     mean, error = _mean_and_error(samples)
-    unbiased = ap - (mean - ap) / (math.sqrt(2) - 1)
-    return max(min(ap, unbiased) - Z * error, 0.0), min(max(ap, unbiased) + Z * error, 1.0)
+    unbiased = value - (mean - value) / (math.sqrt(2) - 1)
+    return max(min(value, unbiased) - Z * error, 0.0), min(max(value, unbiased) + Z * error, 1.0)
 
 
 def _gap_interval(gap: float, samples: Array) -> tuple[float, float]:
@@ -100,12 +83,16 @@ def significant(p_values: Sequence[float]) -> list[bool]:
     return verdicts
 
 
-def compare_with_leader(aps: Sequence[float], samples: Sequence[Sequence[float | None]]) -> list[Uncertainty]:
-    """The leader comes first."""
-    values = np.array(samples, np.float64)
-    gaps = [(aps[0] - ap, values[0] - own) for ap, own in zip(aps, values, strict=True)]
+def compare_with_leader(
+    values: Sequence[float], samples: Sequence[Sequence[float | None]], sign: int = 1
+) -> list[Uncertainty]:
+    """The leader comes first. With a sign of -1, lower is better."""
+    drawn = np.array(samples, np.float64)
+    gaps = [
+        (sign * (values[0] - value) + 0.0, sign * (drawn[0] - own)) for value, own in zip(values, drawn, strict=True)
+    ]
     apart = [False, *significant([p_value(*gap) for gap in gaps[1:]])]
     return [
-        Uncertainty(_ap_interval(ap, own), gap[0], _gap_interval(*gap), not is_apart)
-        for ap, own, gap, is_apart in zip(aps, values, gaps, apart, strict=True)
+        Uncertainty(_interval(value, own), gap[0], _gap_interval(*gap), not is_apart)
+        for value, own, gap, is_apart in zip(values, drawn, gaps, apart, strict=True)
     ]

@@ -3,13 +3,15 @@
 import numpy as np
 
 from harness.core.results import Columns, plain_list
-from harness.evaluation.matching import HIT, IGNORED, Outcomes
+from harness.evaluation.matching import HIT, IGNORED
+from harness.evaluation.scored import Scored
 
 BINS = 10
 
 
-def reliability(outcomes: Outcomes) -> Columns:
+def reliability(scored: Scored) -> Columns:
     """Equal bins of score. Empty unless the scores are probabilities."""
+    outcomes = scored.outcomes
     counted = outcomes.status != IGNORED
     scores, hits = outcomes.ranked_scores[counted], outcomes.status[counted] == HIT
     if outcomes.detections.table.score is None or not len(scores) or scores.min() < 0 or scores.max() > 1:

@@ -3,21 +3,23 @@
 import numpy as np
 
 from harness.analysis.errors import hit_objects, rows_where
+from harness.core.arrays import distinct
 from harness.core.results import Columns
 from harness.evaluation.counts import confident
-from harness.evaluation.matching import FALSE, Outcomes, match_pairs, overlap, passing_ious
+from harness.evaluation.matching import FALSE, match_pairs, overlap, passing_ious
 from harness.evaluation.ranking import rank
-from harness.support.arrays import distinct
+from harness.evaluation.scored import Scored
 
 
-def confusion_cells(outcomes: Outcomes, confidence: float | None) -> Columns:
+def confusion_cells(scored: Scored) -> Columns:
     """The cells that are not 0, by row in the list of classes. The row after the last class is the background.
 
     Hits keep their objects. The false positives are then matched with the missed objects of other classes.
     """
+    outcomes = scored.outcomes
     objects, detections, protocol = outcomes.objects, outcomes.detections, outcomes.protocol
     table, true_label, background = detections.table, objects.table.label, len(detections.table.classes)
-    kept = confident(outcomes, confidence)
+    kept = confident(outcomes, scored.confidence)
     hit, is_false = hit_objects(outcomes, kept), kept & (outcomes.status == FALSE)
     missed, passing = objects.counted & ~hit, passing_ious(protocol)[protocol.focus]
 

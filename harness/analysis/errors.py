@@ -2,19 +2,18 @@
 
 import numpy as np
 
+from harness.core.arrays import Array, Bools, Ints, occurring
 from harness.core.results import Columns, defined
-from harness.core.table import Array, Bools, Ints
-from harness.evaluation.curves import Tally, cell_scores
-from harness.evaluation.matching import FALSE, HIT, IGNORED, Lanes, Matches, Outcomes, overlap, passing_ious
+from harness.evaluation.curves import areas_of_statuses, defined_mean, with_empty_classes
+from harness.evaluation.matching import FALSE, HIT, IGNORED, Outcomes, overlap, passing_ious
 from harness.evaluation.ranking import rank
-from harness.evaluation.summary import defined_mean, with_empty_classes
-from harness.support.arrays import occurring, taken
+from harness.evaluation.scored import Scored
 from harness.support.frozen import frozen
 from harness.support.threads import parallel_map
 
 TYPES = ("Cls", "Loc", "Both", "Dupe", "Bkg", "Miss")
 CLS, LOC, BOTH, DUPE, BKG, MISS = range(6)
-BACKGROUND_IOU = 0.1
+BACKGROUND_IOU = 0.1  # This is TIDE's own.
 
 
 @frozen
@@ -30,7 +29,7 @@ class Errors:
 
 def hit_objects(outcomes: Outcomes, is_kept: Bools | bool = True) -> Bools:
     """The objects hit by the kept ones among the ranked detections."""
-    is_hit = taken(is_kept & (outcomes.status == HIT), outcomes.matches.contenders)
+    is_hit = (is_kept & (outcomes.status == HIT)).take(outcomes.matches.contenders)
     return occurring(outcomes.matches.object[is_hit], len(outcomes.objects.table))
 
 
@@ -62,10 +61,11 @@ def classify_errors(outcomes: Outcomes) -> Errors:
     return Errors(places, kind, target, unmatched, missed)
 
 
-def error_costs(outcomes: Outcomes, errors: Errors) -> Columns:
+def error_costs(scored: Scored) -> Columns:
     """Each type's count, and how much AP would rise if that type alone were fixed."""
+    outcomes, errors = scored.outcomes, scored.shared(classify_errors)
     detections, true_label = outcomes.detections, outcomes.objects.table.label
-    objects, promoted = outcomes.object_counts()[:1], _promoted(outcomes, errors)
+    objects, promoted = outcomes.object_counts()[0], _promoted(outcomes, errors)
 
     def fixed(kind: int | None) -> float:
         status, starts, counts = outcomes.status.copy(), detections.ranking.starts, objects
@@ -73,15 +73,16 @@ def error_costs(outcomes: Outcomes, errors: Errors) -> Columns:
         mended = promoted[errors.kind[promoted] == kind]
         status[errors.places[mended]] = HIT
         if kind == MISS:
-            counts = objects - np.bincount(true_label[errors.missed], minlength=objects.shape[1])
+            counts = objects - np.bincount(true_label[errors.missed], minlength=len(objects))
         if kind == CLS and len(mended):  # the promoted ones change class, and so their place in the ranking
             rows, label = detections.ranking.rows, detections.table.label.copy()
             label[rows[errors.places[mended]]] = true_label[errors.target[mended]]
             by_row = np.empty(len(label), np.uint8)
             by_row[rows] = status
-            ranking = rank(rows[status != IGNORED], label, counts.shape[1], detections.score, detections.tie_break)
+            ranking = rank(rows[status != IGNORED], label, len(counts), detections.score, detections.tie_break)
             status, starts = by_row[ranking.rows], ranking.starts
-        return _ap(outcomes, status, starts, counts)
+        areas = areas_of_statuses(status, starts, counts, scored.protocol)
+        return defined_mean(with_empty_classes(areas, outcomes, scored.protocol))
 
     *repaired, base = parallel_map(fixed, [*range(len(TYPES)), None])
     counts = [*np.bincount(errors.kind, minlength=MISS).tolist(), int(errors.missed.sum())]
@@ -96,11 +97,3 @@ def _promoted(outcomes: Outcomes, errors: Errors) -> Array:
     places = errors.places[aimed]
     aimed = aimed[np.lexsort((outcomes.detections.ranking.rows[places], -outcomes.ranked_scores[places]))]
     return aimed[np.unique(errors.target[aimed], return_index=True)[1]]
-
-
-def _ap(outcomes: Outcomes, status: Array, starts: Array, objects: Array) -> float:
-    hits = np.flatnonzero(status == HIT).astype(np.int32)
-    lanes = Lanes(slice(0, 1), np.ones(len(hits), np.ulonglong), np.zeros(len(hits), np.ulonglong))
-    matches = Matches(hits, np.searchsorted(hits, starts).astype(np.int64), [lanes], hits)
-    area, _ = cell_scores(Tally(starts, (status == IGNORED).view(np.uint8), matches, objects), outcomes.protocol)
-    return defined_mean(with_empty_classes(area, outcomes, outcomes.protocol))

@@ -1,4 +1,4 @@
-"""One model under every protocol and convention, and the search for a reading that gives a published figure."""
+"""One model under every protocol and convention, and the search for a variant that gives a published figure."""
 
 import itertools
 from collections.abc import Iterator, Sequence
@@ -6,14 +6,17 @@ from dataclasses import field, replace
 from typing import Any
 
 from harness.core.boxes import reread
-from harness.core.options import overridden
+from harness.core.options import VocPixels
+from harness.core.overrides import overridden
 from harness.core.protocols import Protocol
 from harness.core.results import Figure, Metrics
 from harness.core.table import Table
 from harness.evaluation.matching import match
+from harness.evaluation.metrics import leading, measure, reported
 from harness.evaluation.objects import images_with_predictions, prepare_objects
-from harness.evaluation.summary import summarize
+from harness.evaluation.scored import Scored
 from harness.findings import InputError
+from harness.geometry import SHAPES, needs_shapes
 from harness.support.frozen import frozen, frozen_value
 from harness.support.threads import parallel_map
 
@@ -41,12 +44,16 @@ PAIRS_TRIED = 40
 
 @frozen_value
 class Variant:
+    """A protocol with up to two conventions changed."""
+
     protocol: str
     changes: tuple[Change, ...] = ()
 
 
 @frozen
 class Lead:
+    """A variant whose value of a metric is near the published figure."""
+
     variant: Variant
     metric: str
     value: float
@@ -55,7 +62,9 @@ class Lead:
 @frozen
 class Explanation:
     protocols: dict[str, Metrics]
-    effects: dict[str, list[tuple[Change, Metrics]]]  # by protocol: each change that moves a figure
+    leading: list[str]  # the names of the protocols' leading metrics
+    priced: str  # the protocol whose conventions are priced
+    effects: list[tuple[Change, Metrics]]  # each change of it that moves a metric
     unpredicted_images: int
     figure: Figure | None = None
     leads: list[Lead] = field(default_factory=list)  # those that give the figure, or else the nearest
@@ -64,28 +73,24 @@ class Explanation:
 
 
 def applies(protocol: Protocol, truth: Table, predictions: Table) -> bool:
-    classes, labels, points = truth.classes, truth.image_labels, predictions.keypoints
-    skeleton = 3 * len(protocol.sigmas or ())
-    has = {
-        "box": True,
-        "mask": truth.masks and predictions.masks,
-        "keypoints": truth.keypoints and points and (points.ends - points.starts == skeleton).all(),
-    }
+    classes, labels = truth.classes, truth.image_labels
+    has_shapes = not needs_shapes(protocol) or (protocol.shape in truth.shapes and protocol.shape in predictions.shapes)
     fits = {
         None: True,
         "lvis": classes.frequencies and labels,
         "openimages": (labels or classes.ancestors or truth.source.format == "csv") and not classes.frequencies,
     }
-    return bool(has[protocol.overlap] and fits[protocol.verified])
+    return bool(has_shapes and SHAPES[protocol.shape].fits(predictions, protocol) and fits[protocol.verified])
 
 
-def _with_voc_pixels(table: Table, pixels: str | None) -> Table:
+def _with_voc_pixels(table: Table, pixels: VocPixels | None) -> Table:
     return reread(table, table.source.box, pixels) if pixels and table.source.voc_pixels else table
 
 
 class _Scorer:
     def __init__(self, truth: Table, predictions: Table, protocols: Sequence[Protocol]) -> None:
         self.tables, self.protocols = (truth, predictions), {protocol.name: protocol for protocol in protocols}
+        self.leading = {protocol.name: list(leading(protocol)) for protocol in protocols}
         self.scores: dict[Variant, Metrics] = {}
 
     def changes(self, name: str) -> Iterator[Change]:
@@ -101,8 +106,10 @@ class _Scorer:
         }
         lowest = 0.0 if predictions.score is None or not len(predictions) else predictions.score.min()
         for rule, values in (AFTER_MATCHING | CONVENTIONS).items():
+            if not has_effect.get(rule, True):
+                continue
             current = pixels if rule == "voc_pixels" else getattr(protocol, rule)
-            for value in values if has_effect.get(rule, True) else ():
+            for value in values:
                 if value != current and not (rule == "min_score" and value <= lowest):
                     yield rule, value
 
@@ -122,7 +129,19 @@ class _Scorer:
         truth, predictions = (_with_voc_pixels(table, pixels) for table in self.tables)
         predicted = images_with_predictions(predictions, truth) if protocol.skip_unpredicted_images else None
         outcomes = match(prepare_objects(truth, protocol, predicted), predictions)
-        return {variant: summarize(outcomes, self._protocol(variant)).defined_metrics() for variant in variants}
+        return {variant: _own_metrics(Scored(outcomes, self._protocol(variant))) for variant in variants}
+
+    def values(self, variant: Variant, metric: str | None) -> dict[str, float]:
+        """A paper's mAP may be any of the leading metrics. One that only repeats the headline is left out."""
+        metrics, protocol = self.scores[variant], self.protocols[variant.protocol]
+        names = [metric] if metric else self.leading[variant.protocol][: 1 if len(protocol.iou) == 1 else None]
+        return {name: value for name in names if (value := metrics.get(name)) is not None}
+
+
+def _own_metrics(scored: Scored) -> Metrics:
+    """Counts at a confidence are left out, since no paper's headline is one."""
+    own = {name: each for name, each in reported(scored.protocol).items() if not each.metric.in_every_protocol}
+    return measure(scored, leading(scored.protocol) | own)[0]
 
 
 def explain(
@@ -143,21 +162,16 @@ def explain(
         raise InputError.of("bad-option", f"--metric must be one of {known}, not {metric!r}.")
     singles = [variant for variant in singles if _differ(scores[variant], scores[Variant(variant.protocol)])]
     priced = protocols[0].name
-    effects = {priced: [(variant.changes[0], scores[variant]) for variant in singles if variant.protocol == priced]}
+    effects = [(variant.changes[0], scores[variant]) for variant in singles if variant.protocol == priced]
     unpredicted = int((~images_with_predictions(predictions, truth)).sum())
-    explanation = Explanation({base.protocol: scores[base] for base in standard}, effects, unpredicted)
+    names = list(dict.fromkeys(name for own in scorer.leading.values() for name in own))
+    explanation = Explanation({base.protocol: scores[base] for base in standard}, names, priced, effects, unpredicted)
     return _searched(explanation, scorer, singles, figure, metric) if figure else explanation
 
 
 def _differ(one: Metrics, other: Metrics) -> bool:
     """By more than the order of a sum can explain."""
     return any(abs((value or 0) - (other[name] or 0)) > 1e-12 for name, value in one.items() if name in other)
-
-
-def _values(metrics: Metrics, metric: str | None) -> dict[str, float]:
-    """A paper's mAP may be AP, AP50 or AP75."""
-    names = [metric] if metric else ["AP"] if metrics.get("AP50") == metrics["AP"] else ["AP", "AP50", "AP75"]
-    return {name: value for name in names if (value := metrics.get(name)) is not None}
 
 
 def _searched(
@@ -167,17 +181,15 @@ def _searched(
     scores, guesses = scorer.scores, {}
     for first, second in itertools.combinations(singles, 2):
         if first.protocol == second.protocol and first.changes[0][0] != second.changes[0][0]:
-            base = _values(scores[Variant(first.protocol)], metric)
-            one, other = _values(scores[first], metric), _values(scores[second], metric)
+            base = scorer.values(Variant(first.protocol), metric)
+            one, other = scorer.values(first, metric), scorer.values(second, metric)
             sums = [one[name] + other[name] - base[name] for name in base.keys() & one.keys() & other.keys()]
             pair = Variant(first.protocol, first.changes + second.changes)
             guesses[pair] = min((abs(total - figure.value) for total in sums), default=1.0)
 
     def leads(variants: Sequence[Variant]) -> list[Lead]:
         return [
-            Lead(variant, name, value)
-            for variant in variants
-            for name, value in _values(scores[variant], metric).items()
+            Lead(variant, name, value) for variant in variants for name, value in scorer.values(variant, metric).items()
         ]
 
     def is_needless(variant: Variant, found: list[Lead]) -> bool:

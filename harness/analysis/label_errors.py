@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from harness.analysis.mistakes import BOX_COLUMNS
+from harness.core.arrays import factorize
 from harness.core.results import Columns
-from harness.formats.build import factorize
 from harness.geometry.pairs import find_pairs, index_boxes
 
 AGREEMENT_IOU = 0.5

@@ -1,13 +1,13 @@
 """How closely each object is found, whatever the scores: its best IoU with any prediction of its class."""
 
-from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
 
+from harness.core.arrays import Floats
 from harness.core.results import Columns, plain_list
-from harness.core.table import Floats
 from harness.evaluation.matching import Outcomes, overlap
+from harness.evaluation.scored import Scored
 
 
 def best_ious(outcomes: Outcomes, floor: float) -> Floats:
@@ -19,8 +19,9 @@ def best_ious(outcomes: Outcomes, floor: float) -> Floats:
     return best
 
 
-def localisation_bands(outcomes: Outcomes, edges: Sequence[float]) -> Columns:
+def localisation_bands(scored: Scored) -> Columns:
     """Per class, the objects in each band and the share at or above each edge. An edge belongs to the band above."""
+    outcomes, edges = scored.outcomes, scored.extras.localisation_edges
     objects = outcomes.objects
     names, bands = objects.table.classes.names, len(edges) + 1
     band = np.searchsorted(edges, best_ious(outcomes, edges[0])[objects.counted], "right")

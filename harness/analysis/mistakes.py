@@ -4,121 +4,128 @@ from typing import Any
 
 import numpy as np
 
-from harness.analysis.errors import BKG, MISS, TYPES, Errors, hit_objects
+from harness.analysis.errors import BKG, MISS, TYPES, classify_errors, hit_objects
 from harness.analysis.localisation import best_ious
+from harness.core.arrays import Array, Bools
 from harness.core.results import Columns
-from harness.core.table import Array, Bools, Table
-from harness.evaluation.matching import FALSE, HIT, Outcomes, overlap
+from harness.core.table import Table
+from harness.evaluation.counts import confident
+from harness.evaluation.matching import FALSE, HIT, overlap
+from harness.evaluation.scored import Scored
 from harness.geometry.pairs import ANY_OVERLAP
-from harness.support.frozen import frozen
 
 OUTCOMES = ("FP", "TP", "ignored", "missed")  # the first three by `Outcomes.status`
 BOX_COLUMNS = ("x", "y", "width", "height")
 WORST_IMAGES = 50
+GALLERY_IMAGES = 6
 MOST_DRAWN = 300
 MOST_UNLABELLED = 1000
 
 
-@frozen
-class Mistakes:
-    outcomes: Outcomes
-    errors: Errors
-    kept: Bools  # the ranked detections that the confidence keeps
+def _confident(scored: Scored) -> Bools:
+    return confident(scored.outcomes, scored.confidence)
 
-    def _rows(self, outcome: int) -> Array:
-        return self.outcomes.detections.ranking.rows[self.kept & (self.outcomes.status == outcome)]
 
-    def _at_confidence(self) -> dict[str, tuple[Table, Array]]:
-        objects, table = self.outcomes.objects, self.outcomes.detections.table
-        missed = np.flatnonzero(objects.counted & ~hit_objects(self.outcomes, self.kept))
-        return {"TP": (table, self._rows(HIT)), "FP": (table, self._rows(FALSE)), "FN": (objects.table, missed)}
+def _at_confidence(scored: Scored) -> dict[str, tuple[Table, Array]]:
+    objects, table = scored.outcomes.objects, scored.outcomes.detections.table
+    kept, status, ranked = _confident(scored), scored.outcomes.status, scored.outcomes.detections.ranking.rows
+    missed = np.flatnonzero(objects.counted & ~hit_objects(scored.outcomes, kept))
+    hits, false = ranked[kept & (status == HIT)], ranked[kept & (status == FALSE)]
+    return {"TP": (table, hits), "FP": (table, false), "FN": (objects.table, missed)}
 
-    def rows(self) -> dict[str, Array]:
-        """Scored detections, then the objects that none hit. Image, class, outcome and error type are codes."""
-        outcomes, errors = self.outcomes, self.errors
-        true, table, ranked = outcomes.objects.table, outcomes.detections.table, outcomes.detections.ranking.rows
-        kind, unmatched = np.full(len(ranked), -1), np.flatnonzero(errors.unmatched)
-        kind[errors.places] = errors.kind
 
-        def both(found: Array, missed: Any) -> Array:
-            return np.concatenate([found, np.broadcast_to(missed, (len(unmatched), *found.shape[1:]))])
+def detection_rows(scored: Scored) -> dict[str, Array]:
+    """Scored detections, then the objects that none hit. Image, class, outcome and error type are codes."""
+    outcomes, errors = scored.outcomes, scored.shared(classify_errors)
+    true, table, ranked = outcomes.objects.table, outcomes.detections.table, outcomes.detections.ranking.rows
+    kind, unmatched = np.full(len(ranked), -1), np.flatnonzero(errors.unmatched)
+    kind[errors.places] = errors.kind
 
-        columns = {
-            "image": both(table.image[ranked], true.image[unmatched]),
-            "class": both(table.label[ranked], true.label[unmatched]),
-            "score": both(outcomes.ranked_scores * (np.nan if table.score is None else 1), np.nan),
-            "IoU": both(self._ious(), best_ious(outcomes, ANY_OVERLAP)[unmatched]),
-            "outcome": both(outcomes.status, OUTCOMES.index("missed")),
-            "error": both(kind, np.where(errors.missed[unmatched], MISS, -1)),
-            "confident": both(self.kept, False),
-            **dict(zip(BOX_COLUMNS, both(table.box[ranked], true.box[unmatched]).T, strict=True)),
-        }
-        order = np.argsort(columns["image"], kind="stable")
-        return {name: column[order] for name, column in columns.items()}
+    def both(found: Array, missed: Any) -> Array:
+        return np.concatenate([found, np.broadcast_to(missed, (len(unmatched), *found.shape[1:]))])
 
-    def legends(self) -> dict[str, Any]:
-        """What the codes of `rows` stand for."""
-        table = self.outcomes.detections.table
-        return {"image": table.images.names, "class": table.classes.names, "outcome": OUTCOMES, "error": TYPES}
+    columns = {
+        "image": both(table.image[ranked], true.image[unmatched]),
+        "class": both(table.label[ranked], true.label[unmatched]),
+        "score": both(outcomes.ranked_scores * (np.nan if table.score is None else 1), np.nan),
+        "IoU": both(_ious(scored), best_ious(outcomes, ANY_OVERLAP)[unmatched]),
+        "outcome": both(outcomes.status, OUTCOMES.index("missed")),
+        "error": both(kind, np.where(errors.missed[unmatched], MISS, -1)),
+        "confident": both(_confident(scored), False),
+        **dict(zip(BOX_COLUMNS, both(table.box[ranked], true.box[unmatched]).T, strict=True)),
+    }
+    order = np.argsort(columns["image"], kind="stable")
+    return {name: column[order] for name, column in columns.items()}
 
-    def _ious(self) -> Array:
-        """With the object that each ranked detection matched or was aimed at; else its best with any."""
-        outcomes = self.outcomes
-        objects, detections = outcomes.objects, outcomes.detections
-        table, ranked = detections.table, detections.ranking.rows
-        pairs = overlap(objects, table, ANY_OVERLAP, detections.is_ranked(), objects.index_across_classes)
-        meant = np.full(len(table), -1)
-        meant[ranked] = outcomes.matched_objects()
-        meant[ranked[self.errors.places]] = self.errors.target
-        meant = meant[pairs.detection]
-        return pairs.where((meant < 0) | (meant == pairs.object)).best()[0][ranked]
 
-    def _worst(self) -> tuple[Array, dict[str, Array]]:
-        images = len(self.outcomes.detections.table.images)
-        counts = {
-            name: np.bincount(table.image[rows], minlength=images)
-            for name, (table, rows) in self._at_confidence().items()
-        }
-        wrong = counts["FP"] + counts["FN"]
-        worst = np.argsort(-wrong, kind="stable")[:WORST_IMAGES]
-        return worst[wrong[worst] > 0], counts
+def detection_legends(scored: Scored) -> dict[str, Any]:
+    """What the codes of `detection_rows` stand for."""
+    table = scored.outcomes.detections.table
+    return {"image": table.images.names, "class": table.classes.names, "outcome": OUTCOMES, "error": TYPES}
 
-    def worst_images(self) -> Columns:
-        """By false positives plus misses at the confidence."""
-        worst, counts = self._worst()
-        names = self.outcomes.detections.table.images.names
-        return {
-            "image": [names[row] for row in worst],
-            **{name: values[worst].tolist() for name, values in counts.items()},
-        }
 
-    def gallery(self, pictures: list[str], count: int) -> Columns:
-        """The worst images that have a picture, with boxes as rows of outcome, class, score, x, y, width and height."""
-        found = self.outcomes.detections.table
-        worst = [int(row) for row in self._worst()[0] if row < len(pictures) and pictures[row]][:count]
-        boxes: dict[int, list[list[Any]]] = {row: [] for row in worst}
-        for outcome, (table, rows) in self._at_confidence().items():
-            for row in rows[np.isin(table.image[rows], worst)].tolist():
-                score = None if table.score is None else float(table.score[row])
-                name = found.classes.names[table.label[row]]
-                boxes[table.image[row]].append([outcome, name, score, *table.box[row].tolist()])
-        sizes = np.ones((len(worst), 2)) if found.normalized else np.nan_to_num(found.images.sizes[worst])
-        return {
-            "image": [found.images.names[row] for row in worst],
-            "picture": [pictures[row] for row in worst],
-            "size": sizes.tolist(),
-            "boxes": [boxes[row][-MOST_DRAWN:] for row in worst],
-        }
+def _ious(scored: Scored) -> Array:
+    """With the object that each ranked detection matched or was aimed at; else its best with any."""
+    outcomes = scored.outcomes
+    objects, detections = outcomes.objects, outcomes.detections
+    table, ranked = detections.table, detections.ranking.rows
+    pairs = overlap(objects, table, ANY_OVERLAP, detections.is_ranked(), objects.index_across_classes)
+    meant = np.full(len(table), -1)
+    meant[ranked] = outcomes.matched_objects()
+    errors = scored.shared(classify_errors)
+    meant[ranked[errors.places]] = errors.target
+    meant = meant[pairs.detection]
+    return pairs.where((meant < 0) | (meant == pairs.object)).best()[0][ranked]
 
-    def unlabelled(self) -> Columns:
-        """The most confident detections that lie on no object at all."""
-        outcomes = self.outcomes
-        places = self.errors.places[(self.errors.kind == BKG) & self.kept[self.errors.places]]
-        places = places[np.argsort(-outcomes.ranked_scores[places], kind="stable")[:MOST_UNLABELLED]]
-        table = outcomes.detections.table.take(outcomes.detections.ranking.rows[places])
-        return {
-            "image": [table.images.names[row] for row in table.image],
-            "class": [table.classes.names[row] for row in table.label],
-            "score": outcomes.ranked_scores[places].tolist(),
-            **dict(zip(BOX_COLUMNS, table.box.T.tolist(), strict=True)),
-        }
+
+def _worst(scored: Scored) -> tuple[Array, dict[str, Array]]:
+    images = len(scored.outcomes.detections.table.images)
+    counts = {
+        name: np.bincount(table.image[rows], minlength=images) for name, (table, rows) in _at_confidence(scored).items()
+    }
+    wrong = counts["FP"] + counts["FN"]
+    worst = np.argsort(-wrong, kind="stable")[:WORST_IMAGES]
+    return worst[wrong[worst] > 0], counts
+
+
+def worst_images(scored: Scored) -> Columns:
+    """By false positives plus misses at the confidence."""
+    worst, counts = _worst(scored)
+    names = scored.outcomes.detections.table.images.names
+    return {
+        "image": [names[row] for row in worst],
+        **{name: values[worst].tolist() for name, values in counts.items()},
+    }
+
+
+def gallery(scored: Scored) -> Columns:
+    """The worst images that have a picture, with boxes as rows of outcome, class, score, x, y, width and height."""
+    found, pictures = scored.outcomes.detections.table, scored.outcomes.objects.table.images.pictures
+    worst = [int(row) for row in _worst(scored)[0] if row < len(pictures) and pictures[row]][:GALLERY_IMAGES]
+    boxes: dict[int, list[list[Any]]] = {row: [] for row in worst}
+    for outcome, (table, rows) in _at_confidence(scored).items():
+        for row in rows[np.isin(table.image[rows], worst)].tolist():
+            score = None if table.score is None else float(table.score[row])
+            name = found.classes.names[table.label[row]]
+            boxes[table.image[row]].append([outcome, name, score, *table.box[row].tolist()])
+    sizes = np.ones((len(worst), 2)) if found.normalized else np.nan_to_num(found.images.sizes[worst])
+    return {
+        "image": [found.images.names[row] for row in worst],
+        "row": worst,
+        "size": sizes.tolist(),
+        "boxes": [boxes[row][-MOST_DRAWN:] for row in worst],
+    }
+
+
+def unlabelled(scored: Scored) -> Columns:
+    """The most confident detections that lie on no object at all."""
+    outcomes, errors = scored.outcomes, scored.shared(classify_errors)
+    places = errors.places[(errors.kind == BKG) & _confident(scored)[errors.places]]
+    places = places[np.argsort(-outcomes.ranked_scores[places], kind="stable")[:MOST_UNLABELLED]]
+    table = outcomes.detections.table.take(outcomes.detections.ranking.rows[places])
+    return {
+        "image": [table.images.names[row] for row in table.image],
+        "class": [table.classes.names[row] for row in table.label],
+        "score": outcomes.ranked_scores[places].tolist(),
+        **dict(zip(BOX_COLUMNS, table.box.T.tolist(), strict=True)),
+    }

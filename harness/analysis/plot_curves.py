@@ -2,20 +2,23 @@
 
 import numpy as np
 
+from harness.core.arrays import Floats
 from harness.core.protocols import RECALL_GRIDS
 from harness.core.results import Columns
-from harness.core.table import Floats
-from harness.evaluation.matching import HIT, IGNORED, Outcomes
+from harness.evaluation._curves import envelope
+from harness.evaluation.matching import HIT, IGNORED
+from harness.evaluation.scored import Scored
 
 RECALLS = np.array(RECALL_GRIDS["101-point"])
 CONFIDENCES = np.linspace(0, 1, 51)
 
 
-def class_curves(outcomes: Outcomes) -> Columns:
+def class_curves(scored: Scored) -> Columns:
     """A row for each class with objects, after one with no name: their mean precision, and the pooled F1.
 
     Scores outside 0 to 1 have no F1 curve.
     """
+    outcomes = scored.outcomes
     objects, starts = outcomes.object_counts()[0], outcomes.detections.ranking.starts
     all_scores = outcomes.ranked_scores
     present = np.flatnonzero(objects)
@@ -27,8 +30,8 @@ def class_curves(outcomes: Outcomes) -> Columns:
         span = slice(starts[label], starts[label + 1])
         counted = outcomes.status[span] != IGNORED
         hits = np.cumsum(outcomes.status[span][counted] == HIT)
-        envelope = np.maximum.accumulate((hits / np.arange(1, len(hits) + 1))[::-1])[::-1]
-        precision[label] = np.append(envelope, 0)[np.searchsorted(hits / max(objects[label], 1), RECALLS)]
+        envelope(curve := hits / np.arange(1, len(hits) + 1))
+        precision[label] = np.append(curve, 0)[np.searchsorted(hits / max(objects[label], 1), RECALLS)]
         kept[label] = counts = np.searchsorted(-all_scores[span][counted], -CONFIDENCES, "right")
         found[label] = np.append(0, hits)[counts]
     f1 = [

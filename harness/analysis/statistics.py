@@ -4,9 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from harness.core.arrays import Array
 from harness.core.flags import CROWD, DIFFICULT, IGNORE
 from harness.core.protocols import COCO_BANDS
-from harness.core.table import Array, Table
+from harness.core.results import Entry
+from harness.core.table import Table
+from harness.findings import Finding, has_error
+from harness.support.frozen import frozen
 
 BAND_NAMES = {"s": "small", "m": "medium", "l": "large"}
 
@@ -38,3 +42,16 @@ def dataset_statistics(truth: Table) -> dict[str, Any]:
         "most_objects_in_an_image": int(per_image.max()),
         "per_class": {"class": list(truth.classes.names), **columns},
     }
+
+
+@frozen
+class Inspection:
+    """What `check` found."""
+
+    findings: tuple[Finding, ...]  # of the ground truth
+    statistics: dict[str, Any] | None  # as they go into the JSON document
+    models: list[Entry]
+
+    @property
+    def has_error(self) -> bool:
+        return has_error(self.findings) or any(has_error(model.card.findings) for model in self.models)

@@ -1,64 +1,70 @@
 """Scoring the same tables with pycocotools, translated so that its known faults do not count."""
 
-import io
-import threading
-from contextlib import redirect_stdout
+import importlib.util
+from functools import cache
 from typing import Any
 
 import numpy as np
 
+from harness.core.arrays import Array, Floats
 from harness.core.protocols import LARGEST_AREA, Protocol
-from harness.core.table import Floats, Table
+from harness.core.results import Metrics
+from harness.core.table import Table
+from harness.evaluation.curves import defined_mean
 from harness.evaluation.matching import Outcomes
-from harness.evaluation.objects import band_edges
-from harness.evaluation.summary import SMALLER_CAPS, Summary, defined_mean
+from harness.evaluation.metrics import Reported, reported
+from harness.geometry import SHAPES
 
 TOLERANCE = 1e-12
-IOU_TYPES = {"box": "bbox", "mask": "segm", "keypoints": "keypoints"}
 # Overrides that pycocotools has a parameter for, or that only change which rows it is given.
 TRANSLATABLE = frozenset(
     "iou max_dets size_bands sigmas difficult crowd ignore_field duplicate_objects min_score round_scores "
     "round_corners only_classes only_images skip_unpredicted_images class_agnostic".split()
 )
-_STANDARD_OUTPUT = threading.Lock()  # pycocotools prints, and the redirection is for the whole process
 
 
 def applies(protocol: Protocol) -> bool:
     is_translatable = protocol.overrides().keys() <= TRANSLATABLE and protocol.crowd != "group"
-    return protocol.name.startswith("coco") and is_translatable
+    return protocol.name.startswith("coco") and is_translatable and bool(SHAPES[protocol.shape].coco_type)
 
 
-def largest_difference(outcomes: Outcomes, ours: Summary) -> float:
-    """Over every figure and every class's AP. Infinite if one side leaves undefined what the other does not."""
+def largest_difference(outcomes: Outcomes, metrics: Metrics, class_aps: Array) -> float:
+    """Over every AP and AR, and every class's AP. Infinite if one side leaves undefined what the other does not."""
     protocol = outcomes.protocol
-    names_caps = protocol.summary != "keypoints"  # there, the 50 of AR50 is a threshold
-    caps = [cap for cap in SMALLER_CAPS if names_caps and f"AR{cap}" in ours.metrics and cap != protocol.max_dets]
-    caps.append(protocol.max_dets or 2**31)
-    precision, recall = _accumulated(outcomes, caps)  # by threshold, recall point, class, band and cap
-    theirs = {"AP": precision[..., 0, -1], "AR": recall[..., 0, -1]}
-    for name, index in protocol.single_thresholds().items():
-        theirs |= {f"AP{name}": precision[index, ..., 0, -1], f"AR{name}": recall[index, ..., 0, -1]}
-    theirs |= {f"AR{cap}": recall[..., 0, index] for index, cap in enumerate(caps) if names_caps}
-    for band, (name, _, _) in enumerate(protocol.size_bands, 1):
-        theirs |= {f"AP{name}": precision[..., band : band + 1, -1], f"AR{name}": recall[..., band : band + 1, -1]}
-    class_aps = precision[..., 0, -1].mean(axis=(0, 1))
-    expected = np.array([*(defined_mean(theirs[name]) for name in ours.metrics), *class_aps])
-    found = np.array([*ours.metrics.values(), *ours.per_class["AP"]])
+    wanted = {name: own for name, own in reported(protocol).items() if own.family in ("AP", "AR")}
+    caps = [*(own.part.cap for own in wanted.values() if own.part.cap), protocol.max_dets or 2**31]
+    precision, recall = _accumulated(outcomes, caps)  # by threshold, recall point, class, size band and cap
+
+    def theirs(own: Reported) -> float:
+        part, cells = own.part, precision if own.family == "AP" else recall
+        cells = cells[..., part.subset : part.subset + 1, caps.index(part.cap) if part.cap else -1]
+        return defined_mean(cells if part.threshold is None else cells[part.threshold])
+
+    expected = np.array([*map(theirs, wanted.values()), *precision[..., 0, -1].mean(axis=(0, 1))])
+    found = np.array([*(metrics[name] for name in wanted), *class_aps], np.float64)
     differences = np.nan_to_num(np.abs(expected - found), nan=np.inf)
     differences[np.isnan(expected) & np.isnan(found)] = 0
     return float(differences.max())
 
 
-def _accumulated(outcomes: Outcomes, caps: list[int]) -> tuple[Floats, Floats]:
-    from pycocotools.coco import COCO
-    from pycocotools.cocoeval import COCOeval
+@cache
+def _quiet(name: str) -> Any:
+    """A copy of a module of pycocotools that does not print. The host's own copy and `sys.stdout` stay as they are."""
+    spec: Any = importlib.util.find_spec(name)
+    module = importlib.util.module_from_spec(spec)
+    vars(module)["print"] = lambda *_, **__: None
+    spec.loader.exec_module(module)
+    return module
 
+
+def _accumulated(outcomes: Outcomes, caps: list[int]) -> tuple[Floats, Floats]:
     objects, table, protocol = outcomes.objects, outcomes.detections.table, outcomes.protocol
-    edges = np.clip(band_edges(protocol, objects.table), 0, LARGEST_AREA)
+    shape, bands = SHAPES[protocol.shape], () if objects.table.normalized else protocol.size_bands
+    edges = [[0, LARGEST_AREA], *([low, high] for _, low, high in bands)]
     true = _records(objects.table, protocol)
     for record, is_crowd, is_counted in zip(true, objects.is_crowd.tolist(), objects.counted.tolist(), strict=True):
         record |= {"iscrowd": int(is_crowd), "num_keypoints": 1}
-        if not is_counted and protocol.overlap == "keypoints":
+        if not is_counted and shape.coco_type == "keypoints":
             record["num_keypoints"] = 0  # the area is part of the similarity, so it cannot be changed
         elif not is_counted:
             record["area"] = 10 * LARGEST_AREA
@@ -70,7 +76,7 @@ def _accumulated(outcomes: Outcomes, caps: list[int]) -> tuple[Floats, Floats]:
     found = _records(table.take(is_scored), protocol)
 
     def dataset(annotations: list[dict[str, Any]]) -> Any:
-        coco = COCO()
+        coco = _quiet("pycocotools.coco").COCO()
         coco.dataset = {
             "images": [{"id": row + 1, "width": 0, "height": 0} for row in range(len(table.images))],
             "categories": [{"id": row + 1} for row in range(len(table.classes))],
@@ -79,12 +85,11 @@ def _accumulated(outcomes: Outcomes, caps: list[int]) -> tuple[Floats, Floats]:
         coco.createIndex()
         return coco
 
-    with _STANDARD_OUTPUT, redirect_stdout(io.StringIO()):
-        run: Any = COCOeval(dataset(true), dataset(found), IOU_TYPES[protocol.overlap])
-        run.params.iouThrs, run.params.maxDets, run.params.areaRng = np.array(protocol.iou), caps, edges.tolist()
-        run.params.kpt_oks_sigmas = np.array(protocol.sigmas or ())
-        run.evaluate()
-        run.accumulate()
+    run = _quiet("pycocotools.cocoeval").COCOeval(dataset(true), dataset(found), shape.coco_type)
+    run.params.iouThrs, run.params.maxDets, run.params.areaRng = np.array(protocol.iou), caps, edges
+    run.params.kpt_oks_sigmas = np.array(protocol.sigmas or ())
+    run.evaluate()
+    run.accumulate()
     precision, recall = (np.where(run.eval[name] == -1, np.nan, run.eval[name]) for name in ("precision", "recall"))
     return precision, recall
 
@@ -100,14 +105,5 @@ def _records(table: Table, protocol: Protocol) -> list[dict[str, Any]]:
     }
     if table.score is not None:
         columns["score"] = table.score.tolist()
-    if protocol.overlap == "mask":
-        from harness.geometry.masks import rasterize
-
-        masks = rasterize(table)
-        columns["segmentation"] = [
-            {"size": size, "counts": masks.text[row].tobytes()} for row, size in enumerate(masks.size.tolist())
-        ]
-    if protocol.overlap == "keypoints" and table.keypoints:
-        none = [0] * 3 * len(protocol.sigmas or ())
-        columns["keypoints"] = [table.keypoints[row].tolist() or none for row in range(len(table))]
+    columns |= SHAPES[protocol.shape].coco_fields(table, protocol)
     return [dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True)]

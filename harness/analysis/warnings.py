@@ -1,4 +1,4 @@
-"""What about a protocol and a model together makes the score mean less than it seems to."""
+"""What about a protocol and its data together makes a score mean less than it seems to."""
 
 from collections.abc import Iterator, Sequence
 
@@ -7,7 +7,9 @@ import numpy as np
 from harness.core.flags import UNBOXED
 from harness.core.protocols import Protocol
 from harness.evaluation.matching import Outcomes
+from harness.evaluation.objects import Objects
 from harness.findings import Finding, counted, listed, quoted, warning
+from harness.geometry import SHAPES, needs_shapes
 
 MANY_OBJECTS = 20  # of a class: a model that knows the class is all but sure to predict it
 
@@ -32,8 +34,8 @@ def check_outcomes(outcomes: Outcomes, protocols: Sequence[Protocol]) -> Iterato
         yield warning("unpredicted-classes", message, len(rows))
     if table.score is not None and (cap := protocol.max_dets_per_class):
         yield from _check_class_cap(path, np.bincount(table.label, minlength=len(objects))[objects > 0], cap)
-    if table.flags[0] & UNBOXED and all(other.overlap == "box" for other in protocols):
-        shapes = "masks" if table.masks else "keypoints"
+    if table.flags[0] & UNBOXED and not any(map(needs_shapes, protocols)):
+        shapes = SHAPES[next(iter(table.shapes))].plural
         message = f"{path} has {shapes} and no boxes, so the boxes around them were scored. To score the {shapes}, pass"
         yield warning("boxes-from-shapes", f"{message} --protocol coco-{shapes}.")
 
@@ -45,3 +47,24 @@ def _check_class_cap(path: str, counts: np.ndarray, cap: int) -> Iterator[Findin
             "each; results that were already capped per image cannot reproduce it."
         )
         yield warning("few-per-class", message, short)
+
+
+def check_caps(objects: Objects) -> Iterator[Finding]:
+    protocol, table = objects.protocol, objects.table
+    fullest = np.diff(objects.index.image_starts).max()
+    # --max-dets stands for the cap per image only where there is none per image and class.
+    per_image_option = "--max-dets-per-image" if protocol.max_dets else "--max-dets"
+    for cap, classes, where, option in (
+        (protocol.max_dets, len(table.classes), "of one class in an image", "--max-dets"),
+        (protocol.max_dets_per_image, 1, "in an image", per_image_option),
+    ):
+        if not cap or cap >= fullest:
+            continue
+        cells = table.image.astype(np.int64) * classes + table.label % classes
+        _, counts = np.unique(cells[objects.counted], return_counts=True)
+        if (most := counts.max()) > cap:
+            message = (
+                f"{table.source.path} has up to {most:,} objects {where}, but {protocol.name} scores only {cap:,} "
+                f"detections there, so even a perfect model falls short. Pass {option} {most} or more to lift this."
+            )
+            yield warning("cap-below-objects", message, int((counts > cap).sum()))

@@ -6,14 +6,17 @@ from typing import Any
 
 import numpy as np
 
+from harness.api.docstrings import with_options
 from harness.api.evaluating import evaluate
 from harness.api.tables import from_arrays
 from harness.api.views import Result
+from harness.core.arrays import Array
+from harness.core.names import Id, as_id
 from harness.core.options import SCORING_OPTIONS, parse_options
 from harness.core.protocols import protocol_named
-from harness.core.table import Array, Id, Table
+from harness.core.table import Table
 from harness.findings import InputError, quoted
-from harness.formats.build import as_id, malformed
+from harness.formats.build import malformed
 from harness.support.frozen import frozen
 
 Record = Mapping[str, Any]
@@ -36,10 +39,11 @@ class _Batch:
     targets: _Side
 
 
+@with_options([option for option in SCORING_OPTIONS if option.name not in ("box", "classes")])
 class Accumulator:
     """Collects predictions and targets. It can be pickled and merged, and an image seen again counts once.
 
-    `box` is the layout of both sides, `classes` names the labels, and other options are those of `evaluate`.
+    `box` is the layout of both sides, and `classes` names the labels, as a list or a dict.
     """
 
     def __init__(
@@ -48,7 +52,7 @@ class Accumulator:
         *,
         box: str = "xyxy",
         classes: Sequence[str] | Mapping[int, str] | None = None,
-        **options: Any,
+        **options: object,
     ) -> None:
         protocol_named(protocol)
         parse_options({"box": box, **options}, SCORING_OPTIONS)
@@ -57,6 +61,7 @@ class Accumulator:
         self.reset()
 
     def reset(self) -> None:
+        """Forget every batch, as between epochs."""
         self._batches: list[_Batch] = []
 
     def __len__(self) -> int:
@@ -94,6 +99,7 @@ class Accumulator:
         return self
 
     def compute(self) -> Result:
+        """Score all that was collected. More batches may follow."""
         if not self._batches:
             raise InputError.of("no-objects", "The accumulator is empty: call update() first.")
         ids = [key for batch in self._batches for key in batch.ids]

@@ -27,7 +27,11 @@ def run(
     cache: bool = True,
     scheduler: str | None = None,
 ) -> Leaderboard:
-    """What `harness run` does, reports included. See `passed`, `checks` and `findings` for how it went."""
+    """Do what `harness run` does with a config, reports included. `passed`, `checks` and `findings` say how it went.
+
+    `label` is stored with the run. `accept` makes its scores the baselines. `cache=False` scores every model, even if
+    nothing has changed. `scheduler` is the address of a Dask cluster to score on.
+    """
     from harness.pipeline.config import output_folder, read_config
     from harness.pipeline.job import Night, replacing_verdict, run_job
 
@@ -39,7 +43,10 @@ def run(
 
 
 def history(config: str | os.PathLike[str], *, last: int | None = None, per_class: bool = False) -> "DataFrame":
-    """A row for each run, dataset, protocol and model, oldest first; with `per_class`, for each class too."""
+    """A row for each run, dataset, protocol and model, oldest first.
+
+    `config` is a config or its output folder. `last` keeps only so many runs, and `per_class` gives a row per class.
+    """
     from harness.nightly.history import opened
     from harness.pipeline.config import output_folder
 

@@ -2,24 +2,32 @@
 
 from typing import TYPE_CHECKING, Any
 
-from harness.core.options import JOINING_OPTIONS, LOADING_OPTIONS, own_reading, parse_options, pick
+from harness.api.docstrings import with_options
+from harness.core.options import JOINING_OPTIONS, LOADING_OPTIONS, parse_options, pick
+from harness.core.settings import settings_of
 from harness.core.table import Table
 from harness.findings import InputError
 from harness.formats.tabular.memory import from_columns
-from harness.pipeline.convert import load_table
+from harness.pipeline.loading import load_table
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-def load(source: Any, **options: Any) -> Table:
-    """Read ground truth or predictions in any format. Options are the command line's: `split`, `images`, `box`..."""
+@with_options(LOADING_OPTIONS)
+def load(source: object, **options: object) -> Table:
+    """Read ground truth or predictions into a table. The format is detected.
+
+    `source` is a path, a DataFrame or COCO records. Options that join predictions to a ground truth go to `evaluate`.
+    Raises InputError if it cannot be read.
+    """
     if joining := list(pick(options, JOINING_OPTIONS)):
         raise InputError.of("bad-option", f"`{joining[0]}` needs the ground truth: pass it to evaluate or leaderboard.")
-    return load_table(source, own_reading(parse_options(options, LOADING_OPTIONS)))
+    return load_table(source, settings_of(parse_options(options, LOADING_OPTIONS)).either_side)
 
 
-def from_pandas(frame: "pd.DataFrame", **options: Any) -> Table:
+@with_options(LOADING_OPTIONS)
+def from_pandas(frame: "pd.DataFrame", **options: object) -> Table:
     """A table from a DataFrame with the columns of `Table.to_pandas()`, or any that a CSV file may have."""
     return load(frame, **options)
 
@@ -39,8 +47,10 @@ def from_arrays(
 ) -> Table:
     """A table from one value per box. Images and classes are ids or names, and `box` is the layout (default: xywh).
 
-    `all_images` and `all_classes` also list those that have no box.
+    `boxes` has four numbers a row. `scores` makes it a table of predictions. `crowd` and `difficult` flag objects, and
+    `area` puts them in size bands in place of their boxes' areas. `all_images` and `all_classes` also list those that
+    have no box.
     """
     numbers = {"score": scores, "crowd": crowd, "difficult": difficult, "area": area}
-    reading = own_reading(parse_options({"box": box}, LOADING_OPTIONS))
+    reading = settings_of(parse_options({"box": box}, LOADING_OPTIONS)).either_side
     return from_columns(images, classes, boxes, numbers, all_images, all_classes, reading)

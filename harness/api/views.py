@@ -1,21 +1,23 @@
 """Results as the API hands them out. Their tables are DataFrames, made when they are first asked for."""
 
 import os
-from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from harness.analysis import ANALYSES, BACKGROUND
 from harness.analysis.calibration import expected_error
-from harness.analysis.insight import Insight
-from harness.core.options import OUTPUT_OPTIONS, Outputs, parse_options
-from harness.core.results import Board, Check, Columns, Run
+from harness.api.docstrings import with_options
+from harness.core.options import OUTPUT_OPTIONS, parse_options
+from harness.core.results import Check, Columns, Run
+from harness.core.settings import Outputs, settings_of
+from harness.evaluation.scored import Scored
 from harness.findings import Finding
 from harness.pipeline.plan import Plan
-from harness.pipeline.running import run_plan
-from harness.report import grids, records, terminal, write_reports
+from harness.report import grids, records, report_files, terminal
+from harness.support.atomic import write_files
+from harness.support.frozen import lazy
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -62,79 +64,83 @@ class _Shown:
 
 
 class Result(_Shown):
-    """One model under one protocol. Figures are fractions; an undefined one is None, or NaN in a DataFrame."""
+    """One model under one protocol. Metrics are fractions; an undefined one is None, or NaN in a DataFrame.
 
-    def __init__(self, run: Run, insight: Insight) -> None:
+    `metrics` is a dict by name, `protocol` and `signature` say how they were measured, and `interval` is that of the
+    headline metric under `bootstrap`. The analyses are DataFrames, which are worked out when they are first used.
+    """
+
+    errors: "DataFrame"  # TIDE's six error types: how many, and the AP that fixing each would gain.
+    localisation: "DataFrame"  # Per class, objects by their best IoU with a prediction.
+    calibration: "DataFrame"  # Mean score and precision in ten bins.
+    worst_images: "DataFrame"  # The images with the most false positives and misses.
+
+    def __init__(self, run: Run, scored: Scored) -> None:
         super().__init__(run)
         board, entry = next(run.entries())
-        self._score, self._insight = entry.score, insight
-        self.metrics = dict(entry.score.metrics)
-        self.protocol = board.protocol
+        self._card, self._scored = entry.card, scored
+        self.metrics = dict(entry.card.metrics)
+        self.protocol = board.protocol_label
         self.signature = board.signature or ""
         self.interval = entry.uncertainty and entry.uncertainty.interval
 
-    @cached_property
-    def per_class(self) -> "DataFrame":
-        return frame_of(self._score.per_class, "class")
+    if not TYPE_CHECKING:  # A type checker should still notice a misspelt attribute.
 
-    @cached_property
+        def __getattr__(self, name: str) -> "DataFrame":
+            if name not in ANALYSES or not ANALYSES[name].is_shown:
+                raise AttributeError(f"'Result' object has no attribute {name!r}")
+            return vars(self).setdefault(name, frame_of(self._analysis(name), ANALYSES[name].index))
+
+    def __dir__(self) -> list[str]:
+        return sorted({*super().__dir__(), *(name for name, analysis in ANALYSES.items() if analysis.is_shown)})
+
+    def _analysis(self, name: str) -> Columns:
+        return ANALYSES[name].compute(self._scored)
+
+    @lazy
+    def per_class(self) -> "DataFrame":
+        """Each class's count of objects, and its metrics."""
+        return frame_of(self._card.per_class, "class")
+
+    @lazy
     def operating_points(self) -> "DataFrame":
         """The confidences that reach `at_precision` and `at_recall`."""
-        return frame_of(records.stacked(({}, records.one_row(point)) for point in self._score.operating_points))
+        return frame_of(records.stacked(({}, records.one_row(point)) for point in self._card.operating_points))
 
-    @cached_property
-    def localisation(self) -> "DataFrame":
-        """Per class, objects by their best IoU with a prediction, and the share at or above each edge."""
-        return frame_of(self._insight.table("localisation"), "class")
-
-    @cached_property
-    def errors(self) -> "DataFrame":
-        """TIDE's six error types: how many, and the AP that fixing each would gain."""
-        return frame_of(self._insight.table("errors"), "type")
-
-    @cached_property
+    @lazy
     def confusion(self) -> "DataFrame":
         """Rows are true classes and columns predicted ones; the last of each is the background."""
         import pandas as pd
 
-        from harness.report.details import BACKGROUND
-
-        cells, names = self._insight.table("confusion"), pd.Index([*self._score.per_class["class"], BACKGROUND])
+        cells, names = self._analysis("confusion"), pd.Index([*self._card.per_class["class"], BACKGROUND])
         counts = np.zeros((len(names), len(names)), np.int64)
         counts[cells["true"], cells["predicted"]] = cells["count"]
         return pd.DataFrame(counts, names.rename("true"), names.rename("predicted"), copy=False)
 
-    @cached_property
-    def calibration(self) -> "DataFrame":
-        """The reliability curve: mean score and precision in ten bins."""
-        return frame_of(self._insight.table("calibration"))
-
-    @cached_property
+    @lazy
     def calibration_error(self) -> float | None:
-        return expected_error(self._insight.table("calibration"))
+        """The gap between score and precision, averaged over the detections."""
+        return expected_error(self._analysis("calibration"))
 
-    @cached_property
-    def worst_images(self) -> "DataFrame":
-        return frame_of(self._insight.table("worst_images"))
-
-    @cached_property
+    @lazy
     def detections(self) -> "DataFrame":
         """A row per scored detection and per missed object, with its outcome and error type."""
         import pandas as pd
 
+        from harness.analysis.mistakes import detection_legends, detection_rows
         from harness.core.frames import categorical
 
-        columns, legends = self._insight.mistakes.rows(), self._insight.mistakes.legends()
+        columns, legends = detection_rows(self._scored), detection_legends(self._scored)
         return pd.DataFrame(columns | {name: categorical(legend, columns[name]) for name, legend in legends.items()})
 
-    @cached_property
+    @lazy
     def curves(self) -> "DataFrame":
         """Per class, the precision envelope at 101 recalls."""
         import pandas as pd
 
         from harness.analysis.plot_curves import RECALLS
 
-        table = self._insight.table("curves")
+        table = self._analysis("curves")
         by_class = dict(zip(table["class"][1:], table["precision"][1:], strict=True))  # the first row is their mean
         return pd.DataFrame(by_class, pd.Index(RECALLS, name="recall"))
 
@@ -155,52 +161,40 @@ class Leaderboard(_Shown):
         """The rows of leaderboard.csv."""
         return frame_of(records.leaderboard_columns(self._run))
 
-    @cached_property
+    @lazy
     def per_class(self) -> "DataFrame":
+        """The rows of per_class.csv."""
         return frame_of(records.per_class_columns(self._run))
 
-    @cached_property
+    @lazy
     def summary(self) -> "DataFrame":
-        """Mean AP and mean rank across datasets, if there are several."""
+        """The mean headline metric and mean rank across datasets, if there are several."""
         return frame_of(records.summary_columns(self._run))
 
-    @cached_property
+    @lazy
     def label_errors(self) -> "DataFrame":
         """Confident detections that several models agree on, where nothing is labelled. Scores the models again."""
-        return frame_of(records.label_error_columns(self._scored_again(Outputs(details=True), None)))
+        from harness.pipeline.again import with_analyses
+
+        return frame_of(records.label_error_columns(with_analyses(self._run, self._plan, Outputs(details=True))))
 
     def to_markdown(self) -> str:
+        """The text of leaderboard.md."""
         from harness.report.markdown import leaderboard
 
         return leaderboard(self._run)
 
-    def write(self, folder: str | os.PathLike[str], **outputs: Any) -> None:
-        """The four standard files, and on request `html`, `tex`, `details` or `figures="pdf"`.
+    @with_options(OUTPUT_OPTIONS)
+    def write(self, folder: str | os.PathLike[str], **outputs: object) -> None:
+        """Write leaderboard.csv, leaderboard.md, per_class.csv and results.json, with the numbers that are shown.
 
-        Matches are not kept, so all but `tex` score the models again.
+        Matches are not kept, so all options but `tex` score the models again. If an input has changed since, this
+        raises InputError and writes nothing.
         """
-        wanted, path = Outputs(**parse_options(outputs, OUTPUT_OPTIONS)), Path(folder).expanduser()
-        needs_matches = wanted.details or wanted.has_charts
-        write_reports(self._scored_again(wanted, path) if needs_matches else self._run, path, wanted)
+        wanted, path = settings_of(parse_options(outputs, OUTPUT_OPTIONS)).outputs, Path(folder).expanduser()
+        if wanted.details or wanted.has_charts:
+            from harness.pipeline.again import write_again
 
-    def _scored_again(self, outputs: Outputs, folder: Path | None) -> Run:
-        return _with_history(run_plan(replace(self._plan, outputs=outputs, folder=folder)), self._run)
-
-
-def _with_history(fresh: Run, recorded: Run) -> Run:
-    """Gates, changes and trends come from a job's history, which scoring again does not consult."""
-    trends = {(board.dataset, board.protocol, board.signature): board.trend for board in recorded.boards}
-    changes = {(board.dataset, board.protocol, entry.name): entry.change for board, entry in recorded.entries()}
-
-    def restored(board: Board) -> Board:
-        where = board.dataset, board.protocol
-        entries = tuple(replace(entry, change=changes.get((*where, entry.name))) for entry in board.entries)
-        return replace(board, entries=entries, trend=trends.get((*where, board.signature)))
-
-    return replace(
-        fresh,
-        boards=tuple(map(restored, fresh.boards)),
-        checks=(*fresh.checks, *(check for check in recorded.checks if check.kind == "gate")),
-        run_findings=(*fresh.run_findings, *recorded.run_findings),
-        label=recorded.label,
-    )
+            write_again(self._run, self._plan, wanted, path)
+        else:
+            write_files(path, report_files(self._run, wanted))

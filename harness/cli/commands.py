@@ -5,19 +5,20 @@ from argparse import Namespace
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from harness.cli import output
 from harness.core import options, values
-from harness.core.options import Option, flag, parse_options
+from harness.core.options import Given, Option, flag, parse_options
 from harness.core.protocols import PROTOCOLS, protocol_named
 from harness.core.results import Figure
+from harness.core.settings import settings_of
+from harness.core.signature import stored_rules
 from harness.findings import InputError, counted
 from harness.pipeline.job import Night, replacing_verdict, run_job
-from harness.pipeline.plan import Dataset, Plan, dataset_for, model_names, plan_for
+from harness.pipeline.naming import model_names
+from harness.pipeline.plan import Plan, plan_for, protocols_for
 from harness.report import earlier_reports, grids, records, terminal
 from harness.support.escaping import printable
-from harness.support.threads import thread_limit
 
 SHOWN_RUNS = 20
 MODEL_OPTION_CODES = {"box-layout", "class-mismatch", "ambiguous-classes", "ambiguous-rows"}
@@ -29,7 +30,7 @@ OWN_OPTIONS = (
 ALL_OPTIONS = (*options.SCORING_OPTIONS, *options.OUTPUT_OPTIONS, *OWN_OPTIONS)
 
 
-def _settings(arguments: Namespace) -> dict[str, Any]:
+def _given(arguments: Namespace) -> Given:
     return parse_options(options.pick(vars(arguments), ALL_OPTIONS), ALL_OPTIONS)
 
 
@@ -42,13 +43,13 @@ def _name_and_path(word: str) -> tuple[str | None, str]:
     return (name, path) if os.path.lexists(path) or os.sep not in name else (None, word)
 
 
-def _dataset(arguments: Namespace, settings: dict[str, Any]) -> Dataset:
-    given = [_name_and_path(word) for word in arguments.predictions]
-    if not arguments.truth or not all(path for _, path in given):
+def _plan(arguments: Namespace, given: Given) -> Plan:
+    pairs = [_name_and_path(word) for word in arguments.predictions]
+    if not arguments.truth or not all(path for _, path in pairs):
         raise InputError.of("missing-path", "A path is empty. Is a shell variable unset?")
-    names = model_names([path for _, path in given], [name for name, _ in given])
-    models = {name: Path(path) for name, (_, path) in zip(names, given, strict=True)}
-    return dataset_for(Path(arguments.truth), models, arguments.protocol, settings)
+    names = model_names([path for _, path in pairs], [name for name, _ in pairs])
+    models = {name: Path(path) for name, (_, path) in zip(names, pairs, strict=True)}
+    return plan_for(Path(arguments.truth), models, arguments.protocol, given)
 
 
 def _job(plan: Plan, night: Night | None, arguments: Namespace) -> int:
@@ -63,7 +64,7 @@ def _job(plan: Plan, night: Night | None, arguments: Namespace) -> int:
         parts.append(printable(f"Reports are in {folder}"))
         if earlier := earlier_reports(run, plan.folder, plan.outputs):
             parts.append(f"Left there from an earlier run, and not updated: {', '.join(earlier)}.")
-    codes = {found.code for _, entry in run.entries() for found in entry.score.findings}
+    codes = {found.code for _, entry in run.entries() for found in entry.card.findings}
     if not night and len(plan.datasets[0].models) > 1 and codes & MODEL_OPTION_CODES:
         parts.append("An option applies to every model. To give each its own, use a config and `harness run`.")
     document = records.results_json(run) if arguments.json else None
@@ -72,51 +73,46 @@ def _job(plan: Plan, night: Night | None, arguments: Namespace) -> int:
 
 
 def evaluate(arguments: Namespace) -> int:
-    settings = _settings(arguments)
-    wants_files = bool(options.pick(settings, options.OUTPUT_OPTIONS))
-    dataset = _dataset(arguments, settings)
-    folder = settings.get("out") or (Path("reports", dataset.name.strip(".") or "dataset") if wants_files else None)
-    return _job(plan_for(dataset, settings, folder), None, arguments)
+    given = _given(arguments)
+    wants_files = bool(options.pick(given, options.OUTPUT_OPTIONS))
+    plan = _plan(arguments, given)
+    usual = Path("reports", plan.datasets[0].name.strip(".") or "dataset") if wants_files else None
+    return _job(replace(plan, folder=given.get("out", usual)), None, arguments)
 
 
 def run(arguments: Namespace) -> int:
     from harness.pipeline.config import output_folder, read_config
 
-    config, settings = Path(arguments.config), _settings(arguments)
-    with replacing_verdict(lambda: settings.get("out") or output_folder(config)):
-        plan = read_config(config, settings)
+    config, given = Path(arguments.config), _given(arguments)
+    with replacing_verdict(lambda: given.get("out") or output_folder(config)):
+        plan = read_config(config, given)
         night = Night(arguments.label, arguments.accept, not arguments.no_cache)
-        return _job(replace(plan, folder=settings.get("out", plan.folder)), night, arguments)
+        return _job(replace(plan, folder=given.get("out", plan.folder)), night, arguments)
 
 
 def check(arguments: Namespace) -> int:
     from harness.pipeline.check import inspect
-    from harness.report.commands.check import statistics_text
+    from harness.report.commands.check import inspection_document, statistics_text
 
-    settings = _settings(arguments)
-    with thread_limit(settings.get("jobs")):
-        seen = inspect(_dataset(arguments, settings))
+    seen = inspect(_plan(arguments, _given(arguments)))
     findings = [("", found) for found in seen.findings]
-    findings += [(model["name"], found) for model in seen.models for found in model["findings"]]
-    models = [model | {"findings": records.finding_records(model["findings"])} for model in seen.models]
-    document = records.document(
-        findings=records.finding_records(seen.findings), statistics=seen.statistics, models=models
-    )
+    findings += [(model.name, found) for model in seen.models for found in model.card.findings]
     text = statistics_text(seen.statistics, seen.models, output.width()) if seen.statistics else ""
-    output.show(text if findings else f"{text}\n\nNo findings.", findings, document if arguments.json else None)
+    document = inspection_document(seen) if arguments.json else None
+    output.show(text if findings else f"{text}\n\nNo findings.", findings, document)
     return 2 if seen.has_error else 0
 
 
 def explain(arguments: Namespace) -> int:
-    from harness.pipeline.check import explain_model
-    from harness.report.commands.check import explanation_record, explanation_text
+    from harness.pipeline.explain import explain_model
+    from harness.report.commands.explain import explanation_record, explanation_text
 
-    settings = _settings(arguments)
-    dataset, figure = _dataset(arguments, settings), Figure(settings["expect"]) if "expect" in settings else None
-    with thread_limit(settings.get("jobs")):
-        explanation, findings = explain_model(dataset, settings, bool(arguments.protocol), figure, arguments.metric)
-    given = options.pick(vars(arguments), (*options.READING_OPTIONS, *options.RULE_OPTIONS))
-    kept = [flag(name) + ("" if value is True else f"={value}") for name, value in given.items() if value is not None]
+    given = _given(arguments)
+    plan, figure = _plan(arguments, given), Figure(given["expect"]) if "expect" in given else None
+    candidates = () if arguments.protocol else protocols_for(PROTOCOLS, given)
+    explanation, findings = explain_model(plan, candidates, figure, arguments.metric)
+    typed = options.pick(vars(arguments), (*options.READING_OPTIONS, *options.RULE_OPTIONS))
+    kept = [flag(name) + ("" if value is True else f"={value}") for name, value in typed.items() if value is not None]
     command = ["harness", "eval", arguments.truth, *arguments.predictions, *kept]
     document = records.document(findings=records.finding_records(findings), **explanation_record(explanation, command))
     text = explanation_text(explanation, arguments.metric, command, output.width())
@@ -127,13 +123,13 @@ def explain(arguments: Namespace) -> int:
 def convert(arguments: Namespace) -> int:
     from harness.pipeline.convert import convert
 
-    settings, truth = _settings(arguments), arguments.truth and Path(arguments.truth)
-    joining = list(options.pick(settings, options.JOINING_OPTIONS))
+    given, truth = _given(arguments), arguments.truth and Path(arguments.truth)
+    joining = list(options.pick(given, options.JOINING_OPTIONS))
     if joining and not truth:
         message = f"{flag(joining[0])} is for joining predictions to a ground truth, so it needs --truth."
         raise InputError.of("bad-option", message)
     source, destination = Path(arguments.source), Path(arguments.destination)
-    table, findings = convert(source, destination, arguments.to, truth, settings, arguments.force)
+    table, findings = convert(source, destination, arguments.to, truth, settings_of(given), arguments.force)
     text = f"Wrote {counted(len(table), 'box')} on {counted(len(table.images), 'image')} to {arguments.destination}"
     output.show(printable(text), [("", found) for found in findings])
     return 0
@@ -142,11 +138,11 @@ def convert(arguments: Namespace) -> int:
 def history(arguments: Namespace) -> int:
     from harness.nightly.history import opened
     from harness.pipeline.config import output_folder
-    from harness.report.commands.check import history_text
+    from harness.report.commands.history import history_text
 
-    settings = _settings(arguments)
-    with opened(settings.get("out") or output_folder(Path(arguments.config))) as store:
-        found = list(store.records(settings.get("last", None if arguments.json else SHOWN_RUNS), arguments.per_class))
+    given = _given(arguments)
+    with opened(given.get("out") or output_folder(Path(arguments.config))) as store:
+        found = list(store.records(given.get("last", None if arguments.json else SHOWN_RUNS), arguments.per_class))
     if arguments.json:
         output.show("", [], records.document(findings=[], runs=records.run_records(found)))
     else:
@@ -155,10 +151,10 @@ def history(arguments: Namespace) -> int:
 
 
 def protocols(arguments: Namespace) -> int:
-    from harness.report.commands.check import protocols_text
+    from harness.report.commands.protocols import protocols_text
 
     names = [protocol_named(name).name for name in arguments.names or PROTOCOLS]
-    document = records.document(protocols={name: PROTOCOLS[name].rules() for name in names})
+    document = records.document(protocols={name: stored_rules(PROTOCOLS[name]) for name in names})
     output.show(protocols_text(names, min(output.width(), 160)), [], document if arguments.json else None)
     return 0
 

@@ -1,30 +1,36 @@
 """The ways that four numbers can describe a box, to and from `x, y, width, height`."""
 
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
-from harness.core.table import Floats, Ints, Table
-from harness.support._arrays import scale_boxes
-from harness.support.arrays import occurring
+from harness.core._pixels import scale_boxes
+from harness.core.arrays import Bools, Floats, Ints, occurring
+from harness.core.options import Layout, VocPixels
+from harness.core.table import Table
 
 NORMALIZED = "-normalized"
 
 
-def is_normalized(layout: str) -> bool:
+def is_normalized(layout: Layout) -> bool:
     return layout.endswith(NORMALIZED)
 
 
-def to_xywh(numbers: Floats, layout: str, voc_pixels: str | None = None) -> Floats:
+def as_fractions(layout: Layout) -> Layout:
+    return cast(Layout, layout + NORMALIZED)
+
+
+def to_xywh(numbers: Floats, layout: Layout, voc_pixels: VocPixels | None = None) -> Floats:
     """Fractions stay fractions. VOC's inclusive corners count pixels from 1, and both ends belong to the box."""
-    shape = layout.removesuffix(NORMALIZED)
-    if shape == "xywh":
+    order = layout.removesuffix(NORMALIZED)
+    if order == "xywh":
         return np.ascontiguousarray(numbers, np.float64)
-    box = np.array(numbers[:, [1, 0, 3, 2]] if shape == "yxyx" else numbers, np.float64, order="C")
+    box = np.array(numbers[:, [1, 0, 3, 2]] if order == "yxyx" else numbers, np.float64, order="C")
     with np.errstate(invalid="ignore", over="ignore"):  # numbers that are not finite get their own finding
         for axis in (0, 1):
             start, size = box[:, axis], box[:, axis + 2]
-            if shape == "cxcywh":
+            if order == "cxcywh":
                 start -= size / 2
                 continue
             size -= start
@@ -34,27 +40,44 @@ def to_xywh(numbers: Floats, layout: str, voc_pixels: str | None = None) -> Floa
     return box
 
 
-def from_xywh(box: Floats, layout: str, voc_pixels: str | None = None) -> Floats:
-    shape = layout.removesuffix(NORMALIZED)
+def from_xywh(box: Floats, layout: Layout, voc_pixels: VocPixels | None = None) -> Floats:
+    order = layout.removesuffix(NORMALIZED)
     numbers = box.copy()
     with np.errstate(invalid="ignore", over="ignore"):
-        if shape == "cxcywh":
+        if order == "cxcywh":
             numbers[:, :2] += box[:, 2:] / 2
-        elif shape != "xywh":
+        elif order != "xywh":
             numbers[:, 2:] += box[:, :2]
             numbers[:, :2] += voc_pixels == "inclusive"
-    return numbers[:, [1, 0, 3, 2]] if shape == "yxyx" else numbers
+    return numbers[:, [1, 0, 3, 2]] if order == "yxyx" else numbers
 
 
-def to_pixels(fractions: Floats, sizes: Floats, image: Ints) -> Floats:
+def _to_pixels(fractions: Floats, sizes: Floats, image: Ints) -> Floats:
     """Rounded to a billionth of a pixel, so that a box 32 pixels wide is 32 again and not 31.999999999999996."""
     pixels = np.empty(fractions.shape)
     scale_boxes(fractions, sizes, image, pixels)
     return pixels
 
 
-def to_fractions(pixels: Floats, sizes: Floats, image: Ints) -> Floats:
+def _to_fractions(pixels: Floats, sizes: Floats, image: Ints) -> Floats:
     return pixels / np.tile(sizes, 2)[image]
+
+
+def in_units(table: Table, normalized: bool, sizes: Floats | None = None) -> Table:
+    """The table in fractions, or in pixels, by its own images' sizes unless others are given."""
+    if table.normalized == normalized:
+        return table
+    convert = _to_fractions if normalized else _to_pixels
+    box = convert(table.box, table.images.sizes if sizes is None else sizes, table.image)
+    return replace(table, box=box, normalized=normalized)
+
+
+def inside_image(box: Floats, sizes: Floats | float, slack: float) -> Bools:
+    """Whether each box is upright and sticks out by at most `slack` of a side. An unknown size holds any box."""
+    corner, side = box[:, :2], box[:, 2:]
+    with np.errstate(invalid="ignore"):
+        is_outside = (side < 0) | (corner < -slack * sizes) | (corner + side > (1 + slack) * sizes) | np.isnan(side)
+    return np.logical_not(is_outside.any(axis=1))
 
 
 def unsized_images(table: Table) -> list[str]:
@@ -63,14 +86,12 @@ def unsized_images(table: Table) -> list[str]:
     return [table.images.names[row] for row in rows.tolist()]
 
 
-def reread(table: Table, layout: str, voc_pixels: str | None) -> Table:
+def reread(table: Table, layout: Layout, voc_pixels: VocPixels | None) -> Table:
     """The table as if its file's numbers had been read in another way."""
     source = table.source
     if (layout, voc_pixels) == (source.box, source.voc_pixels):
         return table
-    box = table.box
-    if is_normalized(source.box) and not table.normalized:
-        box = to_fractions(box, table.images.sizes, table.image)
+    box = in_units(table, normalized=True).box if is_normalized(source.box) else table.box
     voc_pixels = voc_pixels if layout in ("xyxy", "yxyx") else None
     return replace(
         table,

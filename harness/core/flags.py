@@ -1,4 +1,4 @@
-"""The meanings of the numbers in a table, and the kinds of picture. They are needed before NumPy is loaded."""
+"""The meanings of the small numbers in a table. The compiled JSON reader shares them."""
 
 # Bits of `Table.flags`.
 CROWD = 1
@@ -9,5 +9,3 @@ UNBOXED = 16  # the file gives a mask or keypoints and no box
 
 # Values of `Masks.kind`.
 NO_MASK, POLYGONS, RUNS, COMPRESSED = range(4)
-
-PICTURE_SUFFIXES = frozenset("avif bmp dng gif heic heif jfif jp2 jpeg jpg mpo pgm png ppm tif tiff webp".split())

@@ -1,12 +1,15 @@
 """The table's view for people. pandas is slow to import, so only those who ask for a DataFrame load this."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from harness.core.table import Ints, Table
+from harness.core.arrays import Ints
+
+if TYPE_CHECKING:
+    from harness.core.table import Table
 
 
 def categorical(values: Sequence[Any], codes: Ints) -> Any:
@@ -15,7 +18,7 @@ def categorical(values: Sequence[Any], codes: Ints) -> Any:
     return pd.Categorical.from_codes(codes, index) if index.is_unique else index.take(codes)
 
 
-def table_to_frame(table: Table) -> pd.DataFrame:
+def table_to_frame(table: "Table") -> pd.DataFrame:
     images, classes = table.images, table.classes
     columns = {"image": categorical(images.names, table.image), "class": categorical(classes.names, table.label)}
     columns |= dict(zip(("x", "y", "width", "height"), table.box.T, strict=True))
@@ -24,6 +27,7 @@ def table_to_frame(table: Table) -> pd.DataFrame:
     if not table.normalized:
         columns["area"] = table.areas()
     columns |= {"crowd": table.crowd, "difficult": table.difficult}
+    columns |= {name: values for name, values in table.attributes.items() if name not in (*columns, "area")}
     if images.ids:
         columns["image_id"] = categorical(images.ids, table.image)
     if classes.ids:

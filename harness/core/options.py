@@ -1,20 +1,28 @@
 """Every option, defined once. The command line, configs and the Python API all take these names."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import fields, replace
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, get_args
 
-from harness.core import values
-from harness.core.protocols import PROTOCOLS, RECALL_GRIDS, Protocol
+from harness.core import protocols, values
+from harness.core.protocols import PROTOCOLS, RECALL_GRIDS
 from harness.core.values import choice, or_none, whole
 from harness.findings import InputError, quoted, suggestion
 from harness.support import limits
-from harness.support.frozen import frozen, frozen_value
 
-BOX_LAYOUTS = tuple(shape + scale for scale in ("", "-normalized") for shape in ("xywh", "xyxy", "cxcywh", "yxyx"))
-ROW_KINDS = ("score-last", "score-second", "tracked", "polygon", "pose")
-Settings = Mapping[str, Any]
+Layout = Literal[
+    "xywh", "xyxy", "cxcywh", "yxyx", "xywh-normalized", "xyxy-normalized", "cxcywh-normalized", "yxyx-normalized"
+]
+RowKind = Literal["score-last", "score-second", "tracked", "polygon", "pose"]
+VocPixels = Literal["inclusive", "continuous"]
+AreaKind = Literal["stored", "box"]
+Join = Literal["id", "stem"]
+UnknownImages = Literal["error", "ignore", "background"]
+ChartFormat = Literal["png", "svg", "pdf"]
+BOX_LAYOUTS: tuple[Layout, ...] = get_args(Layout)
+ROW_KINDS: tuple[RowKind, ...] = get_args(RowKind)
+
+Given = Mapping[str, Any]  # Options by name, on their way to the typed records of settings.py.
 
 
 class Option(NamedTuple):
@@ -37,7 +45,9 @@ def _switch(name: str, help: str) -> Option:
     return Option(name, None, values.switch, help)
 
 
-def _choice(name: str, choices: Iterable[str], help: str) -> Option:
+def _choice(name: str, kind: object, help: str) -> Option:
+    """`kind` is the Literal type of the option's values."""
+    choices = get_args(kind)
     return Option(name, "|".join(choices), choice(*choices), help)
 
 
@@ -46,21 +56,21 @@ TRUTH_OPTIONS = (
     Option("images", "DIR", values.path, "the pictures, for their sizes and for images without a label file"),
     Option("truth_box", "LAYOUT", choice(*BOX_LAYOUTS), "as --box, for the ground truth"),
     Option("truth_row", "KIND", choice(*ROW_KINDS), "as --row, for the ground truth"),
-    _choice("area", ("stored", "box"), "which area puts an object in a size band (default: stored, if any)"),
+    _choice("area", AreaKind, "which area puts an object in a size band (default: stored, if any)"),
     Option("hierarchy", "FILE", values.path, "Open Images' class hierarchy (JSON)"),
     Option("image_labels", "FILE", values.path, "Open Images' verified image labels (CSV)"),
 )
 FILE_OPTIONS = (
     Option("classes", "FILE", values.class_list, "the class list that numbers in text files point into"),
-    _choice("voc_pixels", ("inclusive", "continuous"), "VOC corners count from 1 (the default), or are as written"),
+    _choice("voc_pixels", VocPixels, "VOC corners count from 1 (the default), or are as written"),
     Option("encoding", "NAME", values.encoding, "of text files that are not UTF-8"),
 )
 PREDICTION_OPTIONS = (
     Option("box", "LAYOUT", choice(*BOX_LAYOUTS), "xywh, xyxy, cxcywh or yxyx; add -normalized for fractions"),
     Option("row", "KIND", choice(*ROW_KINDS), f"what a text row holds: {', '.join(ROW_KINDS)}"),
     Option("class_map", "MAP", values.class_map, "an offset to add, coco80-to-91, coco91-to-80, or a file"),
-    _choice("join", ("id", "stem"), "how to find each prediction's image"),
-    _choice("unknown_images", ("error", "ignore", "background"), "predictions on images not in the ground truth"),
+    _choice("join", Join, "how to find each prediction's image"),
+    _choice("unknown_images", UnknownImages, "predictions on images not in the ground truth"),
     _switch("ignore_unknown_classes", "leave out predictions of classes not in the ground truth"),
     _switch("drop_duplicates", "keep one of each set of identical detections"),
     Option("score", "X", values.number, "the score of predictions that have none"),
@@ -70,19 +80,19 @@ RULE_OPTIONS = (
     Option("max_dets", "N", or_none(whole(1)), "the protocol's cap on detections (COCO: per image and class), or none"),
     Option("max_dets_per_image", "N", or_none(whole(1)), "a cap per image across classes, or none"),
     Option("max_dets_per_class", "N", or_none(whole(1)), "a cap per class across images, or none"),
-    _choice("matching", ("best-free", "best-overall"), "whether a detection whose best object is taken tries the next"),
+    _choice("matching", protocols.Matching, "whether a detection whose best object is taken tries the next"),
     Option("interpolation", "METHOD", choice(*RECALL_GRIDS), ", ".join(RECALL_GRIDS)),
-    _choice("iou_test", (">=", ">"), "how an IoU passes a threshold"),
-    _choice("iou_ties", ("first", "last"), "which of two objects with equal IoU is taken"),
-    _choice("score_ties", ("image", "file"), "the order of equal scores"),
-    _choice("arithmetic", ("float64", "float32"), "the precision of box IoU"),
-    _choice("difficult", ("ignore", "count", "crowd", "drop"), "what becomes of difficult objects"),
-    _choice("crowd", ("crowd", "ignore", "count", "drop", "group"), "what becomes of crowds"),
-    _choice("ignore_field", ("skip", "use"), "whether an annotation's `ignore` field has effect"),
-    _choice("ignored_objects", ("used-once", "reusable", "compete"), "how ignored objects take part in matching"),
-    _choice("duplicate_objects", ("count", "drop"), "what becomes of identical objects"),
-    _choice("empty_boxes", ("count", "drop", "drop-all"), "drop detections, or objects too, that have no area"),
-    _choice("empty_classes", ("skip", "zero"), "classes without objects leave the mean, or score 0"),
+    _choice("iou_test", protocols.IouTest, "how an IoU passes a threshold"),
+    _choice("iou_ties", protocols.IouTies, "which of two objects with equal IoU is taken"),
+    _choice("score_ties", protocols.ScoreTies, "the order of equal scores"),
+    _choice("arithmetic", protocols.Arithmetic, "the precision of box IoU"),
+    _choice("difficult", protocols.DifficultRule, "what becomes of difficult objects"),
+    _choice("crowd", protocols.CrowdRule, "what becomes of crowds"),
+    _choice("ignore_field", protocols.IgnoreField, "whether an annotation's `ignore` field has effect"),
+    _choice("ignored_objects", protocols.IgnoredObjects, "how ignored objects take part in matching"),
+    _choice("duplicate_objects", protocols.DuplicateObjects, "what becomes of identical objects"),
+    _choice("empty_boxes", protocols.EmptyBoxes, "drop detections, or objects too, that have no area"),
+    _choice("empty_classes", protocols.EmptyClasses, "classes without objects leave the mean, or score 0"),
     Option("size_bands", "SIDES", values.size_bands, "the sides in pixels between size bands, as in 32,96, or none"),
     Option("min_score", "X", or_none(values.number), "leave out detections that score less"),
     Option("round_scores", "DECIMALS", or_none(whole(0, 15)), "round scores before ranking"),
@@ -106,7 +116,7 @@ OUTPUT_OPTIONS = (
     _switch("details", "also error types, confusion, localisation bands, and a CSV row per detection"),
     _switch("html", "also report.html"),
     _switch("tex", "also leaderboard.tex"),
-    _choice("figures", ("png", "svg", "pdf"), "also the report's charts as files"),
+    _choice("figures", ChartFormat, "also the report's charts as files"),
 )
 JOBS = Option("jobs", "N", whole(1, 1024), "threads (default: the cores available)")
 READING_OPTIONS = (*TRUTH_OPTIONS, *FILE_OPTIONS, *PREDICTION_OPTIONS)
@@ -115,9 +125,7 @@ JOINING_OPTIONS = tuple(option for option in READING_OPTIONS if option not in LO
 SCORING_OPTIONS = (*READING_OPTIONS, *RULE_OPTIONS, *ANALYSIS_OPTIONS, JOBS)
 
 
-def parse_options(
-    given: Settings, allowed: Iterable[Option], where: str = "", base: Path | None = None
-) -> dict[str, Any]:
+def parse_options(given: Given, allowed: Iterable[Option], where: str = "", base: Path | None = None) -> dict[str, Any]:
     """Check and convert the options that were given. `where` starts each message; paths are relative to `base`."""
     options = {option.name: option for option in allowed}
     parsed = {}
@@ -135,132 +143,8 @@ def parse_options(
     return parsed
 
 
-@frozen_value
-class Reading:
-    """How to read one side's files. None means that nothing was said."""
-
-    role: str | None = None  # truth or predictions; unknown for a table that is loaded on its own
-    shapes: bool = True  # whether masks and keypoints are needed
-    split: str | None = None
-    images: Path | None = None
-    area: str | None = None
-    hierarchy: Path | None = None
-    image_labels: Path | None = None
-    classes: Path | tuple[str, ...] | None = None
-    voc_pixels: str | None = None
-    encoding: str | None = None
-    box: str | None = None
-    row: str | None = None
-    class_map: int | str | Path | dict[Any, Any] | None = None
-    join: str | None = None
-    unknown_images: str = "error"
-    ignore_unknown_classes: bool = False
-    drop_duplicates: bool = False
-    score: float | None = None
-
-    def flag(self, name: str) -> str:
-        """The flag that sets `box` or `row` for this side."""
-        return flag(f"truth_{name}" if self.role == "truth" else name)
-
-
-@frozen_value
-class Analysis:
-    """What to work out beside AP."""
-
-    confidence: float | None = None
-    at_precision: tuple[float, ...] = ()
-    at_recall: tuple[float, ...] = ()
-    localisation_edges: tuple[float, ...] = (0.3, 0.5, 0.7)
-    bootstrap: int = 0
-    seed: int = 0
-    verify: bool = False
-    resampled_by_class: tuple[str, ...] = ()  # the metrics whose resamples a gate needs for every class
-
-
-@frozen
-class Outputs:
-    """What to write beside the four standard files."""
-
-    details: bool = False
-    html: bool = False
-    tex: bool = False
-    figures: str | None = None
-
-    @property
-    def has_charts(self) -> bool:
-        return self.html or bool(self.figures)
-
-
-Record = TypeVar("Record", Analysis, Outputs)
-
-
-def record_of(kind: type[Record], settings: Settings) -> Record:
-    return kind(**{field.name: settings[field.name] for field in fields(kind) if field.name in settings})
-
-
-def pick(settings: Settings, options: Iterable[Option]) -> dict[str, Any]:
-    return {option.name: settings[option.name] for option in options if option.name in settings}
-
-
-def truth_reading(settings: Settings) -> Reading:
-    given = pick(settings, (*TRUTH_OPTIONS, *FILE_OPTIONS))
-    return Reading(role="truth", **{name.removeprefix("truth_"): value for name, value in given.items()})
-
-
-def prediction_reading(settings: Settings) -> Reading:
-    given = pick(settings, (*FILE_OPTIONS, *PREDICTION_OPTIONS))
-    return Reading(role="predictions", split=settings.get("split"), **given)
-
-
-def own_reading(settings: Settings) -> Reading:
-    """For a table that may be either side."""
-    truth = truth_reading(settings)
-    return replace(truth, role=None, box=settings.get("box", truth.box), row=settings.get("row", truth.row))
-
-
-def overridden(protocol: Protocol, settings: Settings) -> Protocol:
-    """The protocol with the rules that the settings name. Lists of names must already be read from their files."""
-    rules = pick(settings, RULE_OPTIONS)
-    if "iou" in rules:
-        rules["iou"], rules["named_iou"] = rules["iou"]
-        standard = protocol.iou
-        if len(standard) == len(rules["iou"]) and all(protocol.threshold_index(t) is not None for t in rules["iou"]):
-            rules["iou"] = standard  # the protocol's own thresholds, with their last bits
-    if "max_dets" in rules and protocol.max_dets is None:
-        own_cap = next((cap for cap in ("max_dets_per_image", "max_dets_per_class") if getattr(protocol, cap)), None)
-        if own_cap and own_cap not in rules:
-            rules[own_cap] = rules.pop("max_dets")
-    if protocol.overlap != "keypoints":
-        rules.pop("sigmas", None)
-    # A restated rule keeps the protocol's own value: 1024.0 equals 1024, but would be signed differently.
-    return replace(protocol, **{rule: value for rule, value in rules.items() if value != getattr(protocol, rule)})
-
-
-def rule_text(rule: str, value: Any) -> str:
-    """A rule's value as its option takes it."""
-    if value is None or value == ():
-        return "none"
-    if rule == "size_bands":
-        return ",".join(f"{low**0.5:g}" for _, low, _ in value if low)
-    if rule == "iou" and len(value) > 3:
-        step = (value[-1] - value[0]) / (len(value) - 1)
-        if all(abs(value[0] + index * step - threshold) < 1e-9 for index, threshold in enumerate(value)):
-            return f"{value[0]:g}:{step:g}:{value[-1]:g}".replace(":0.05:", ":")
-    if isinstance(value, tuple):
-        return ",".join(rule_text("", item) for item in value)
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    return f"{value:.10g}" if isinstance(value, float) else str(value)
-
-
-def protocol_label(protocol: Protocol) -> str:
-    """The protocol's name, followed by any rules that differ from the standard ones."""
-    changes = []
-    for rule, value in protocol.overrides().items():
-        text = rule_text(rule, value)
-        text = f"{len(value)} values" if isinstance(value, tuple) and len(text) > 40 else text
-        changes.append(rule_name(rule) if value is True else f"{rule_name(rule)} {text}")
-    return f"{protocol.name} ({'; '.join(changes)})" if changes else protocol.name
+def pick(given: Given, options: Iterable[Option]) -> dict[str, Any]:
+    return {option.name: given[option.name] for option in options if option.name in given}
 
 
 PROTOCOL_HELP = f"{', '.join(PROTOCOLS)}. Repeat it for one board each (default: coco)"

@@ -1,12 +1,43 @@
 """Protocols: frozen records of rules that one engine follows. docs/protocols.md explains each rule."""
 
-from dataclasses import fields, replace
-from typing import Any
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Literal
 
 from harness.findings import InputError, quoted, suggestion
 from harness.support.frozen import frozen_value
 
+if TYPE_CHECKING:
+    from harness.core.arrays import Bools
+    from harness.core.table import Table
+
 Band = tuple[str, float, float]  # the letter in the metric's name, and an inclusive range of areas
+
+# docs/protocols.md says what each value of a rule means.
+Arithmetic = Literal["float64", "float32"]
+IouTest = Literal[">=", ">"]
+Matching = Literal["best-free", "best-overall"]
+IouTies = Literal["first", "last"]
+ScoreTies = Literal["image", "file"]
+DifficultRule = Literal["ignore", "count", "crowd", "drop"]
+CrowdRule = Literal["crowd", "ignore", "count", "drop", "group"]
+IgnoreField = Literal["skip", "use"]
+IgnoredObjects = Literal["used-once", "reusable", "compete"]
+DuplicateObjects = Literal["count", "drop"]
+EmptyBoxes = Literal["count", "drop", "drop-all"]
+EmptyClasses = Literal["skip", "zero"]
+Interpolation = Literal[
+    "11-point",
+    "11-point-matlab",
+    "11-point-decimal",
+    "101-point",
+    "101-point-decimal",
+    "all-point",
+    "trapezoid",
+    "trapezoid-ramp",
+]
+# A metric is reported over everything, or once for each threshold, subset, class frequency or cap of a kind.
+Breakdown = Literal["all", "threshold", "subset", "frequency", "smaller-cap", "cap", "cap-per-image"]
 
 
 def evenly_spaced(first: float, last: float, count: int) -> tuple[float, ...]:
@@ -25,7 +56,7 @@ PERSON_SIGMAS = tuple(
 )
 
 # The recall values at which each interpolation reads the precision envelope. Their last bits decide results.
-RECALL_GRIDS: dict[str, tuple[float, ...]] = {
+RECALL_GRIDS: dict[Interpolation, tuple[float, ...]] = {
     "11-point": tuple(k * 0.1 for k in range(11)),
     "11-point-matlab": tuple(k * 0.1 if k <= 5 else k / 10 for k in range(11)),
     "11-point-decimal": tuple(k / 10 for k in range(11)),
@@ -38,36 +69,58 @@ RECALL_GRIDS: dict[str, tuple[float, ...]] = {
 
 
 @frozen_value
+class Subset:
+    """Some of the objects, scored on their own. The others are ignored, as are unmatched detections outside it."""
+
+    name: str  # It ends the names of its metrics, as the `s` of `APs` does.
+    members: Callable[["Table"], "Bools"]  # It is asked of the ground truth and of the predictions.
+
+
+@frozen_value
+class Summary:
+    """What a protocol reports. Signatures hold its name alone, since a metric that is added changes no other."""
+
+    name: str
+    metrics: tuple[tuple[str, Breakdown], ...]  # The names are those of `METRICS`.
+    headline: str = "AP"  # Models are ranked by it.
+    subsets: tuple[Subset, ...] = ()  # They follow the protocol's size bands.
+
+
+_AP: tuple[tuple[str, Breakdown], ...] = (("AP", "all"), ("AP", "threshold"), ("AP", "subset"))
+_COCO_SUMMARY = Summary("coco", (*_AP, ("AR", "smaller-cap"), ("AR", "cap"), ("AR", "subset")))
+
+
+@frozen_value
 class Protocol:
     """The defaults are COCO's rules for boxes. A field with an option of the same name can be overridden."""
 
     name: str
-    overlap: str = "box"  # box, mask or keypoints
-    arithmetic: str = "float64"  # or float32
+    shape: str = "box"  # one of `SHAPES`
+    arithmetic: Arithmetic = "float64"
     iou_epsilon: float = 0.0
     iou: tuple[float, ...] = COCO_THRESHOLDS
-    iou_test: str = ">="
-    matching: str = "best-free"
-    iou_ties: str = "last"  # which of two objects with equal IoU is taken
-    score_ties: str = "image"  # image then file order, or file order alone
-    difficult: str = "ignore"
-    crowd: str = "crowd"  # also `group`: a crowd that counts as one object
-    ignore_field: str = "skip"
-    ignored_objects: str = "used-once"  # a second choice, `used-once` or `reusable`; or they `compete` as equals
-    duplicate_objects: str = "count"
+    iou_test: IouTest = ">="
+    matching: Matching = "best-free"
+    iou_ties: IouTies = "last"  # which of two objects with equal IoU is taken
+    score_ties: ScoreTies = "image"  # image then file order, or file order alone
+    difficult: DifficultRule = "ignore"
+    crowd: CrowdRule = "crowd"  # also `group`: a crowd that counts as one object
+    ignore_field: IgnoreField = "skip"
+    ignored_objects: IgnoredObjects = "used-once"
+    duplicate_objects: DuplicateObjects = "count"
     max_dets: int | None = 100  # per image and class
     max_dets_per_image: int | None = None
     max_dets_per_class: int | None = None
     min_score: float | None = None
     round_scores: int | None = None
     round_corners: int | None = None
-    empty_boxes: str = "count"  # or `drop`: detections; `drop-all`: objects too
-    verified: str | None = None  # score only the classes verified in an image: by `lvis` or `openimages` rules
+    empty_boxes: EmptyBoxes = "count"  # or `drop`: detections; `drop-all`: objects too
+    verified: Literal["lvis", "openimages"] | None = None  # whose rules limit scoring to the verified classes
     size_bands: tuple[Band, ...] = COCO_BANDS
-    interpolation: str = "101-point"
+    interpolation: Interpolation = "101-point"
     precision_epsilon: float = 2.0**-52
-    empty_classes: str = "skip"
-    summary: str = "coco"  # which figures beside AP: coco, keypoints, lvis, ultralytics or plain
+    empty_classes: EmptyClasses = "skip"
+    summary: Summary = _COCO_SUMMARY
     sigmas: tuple[float, ...] | None = None
     only_classes: tuple[str, ...] | None = None
     only_images: tuple[str, ...] | None = None
@@ -76,8 +129,8 @@ class Protocol:
     named_iou: tuple[float, ...] = ()  # thresholds reported on their own, beside 0.5 and 0.75
 
     def rules(self) -> dict[str, Any]:
-        """Everything that can change a figure."""
-        return {rule.name: getattr(self, rule.name) for rule in fields(self) if rule.name not in ("name", "named_iou")}
+        """Everything that can change a metric."""
+        return {rule: value for rule, value in vars(self).items() if rule not in ("name", "named_iou")}
 
     def overrides(self) -> dict[str, Any]:
         standard = PROTOCOLS[self.name].rules()
@@ -92,9 +145,8 @@ class Protocol:
         return self.threshold_index(0.5) or 0
 
     @property
-    def measure(self) -> str:
-        """What its thresholds are thresholds of."""
-        return "OKS" if self.overlap == "keypoints" else "IoU"
+    def headline(self) -> str:
+        return self.summary.headline
 
     def single_thresholds(self) -> dict[str, int]:
         """The thresholds with a metric of their own: the suffix of its name, and the threshold's index."""
@@ -111,7 +163,7 @@ _LVIS = Protocol(
     max_dets_per_image=300,
     empty_boxes="drop-all",
     verified="lvis",
-    summary="lvis",
+    summary=Summary("lvis", (*_AP, ("AP", "frequency"), ("AR", "cap-per-image"), ("AR", "subset"))),
 )
 _VOC12 = Protocol(
     "voc12",
@@ -125,7 +177,7 @@ _VOC12 = Protocol(
     size_bands=(),
     interpolation="all-point",
     precision_epsilon=0.0,
-    summary="plain",
+    summary=Summary("plain", _AP),
 )
 _VOC07 = replace(_VOC12, name="voc07", interpolation="11-point")
 _ULTRALYTICS = replace(
@@ -140,7 +192,7 @@ _ULTRALYTICS = replace(
     max_dets_per_image=300,
     min_score=0.001,
     interpolation="trapezoid",
-    summary="ultralytics",
+    summary=Summary("ultralytics", (*_AP, ("P", "all"), ("R", "all"))),
 )
 
 PROTOCOLS: dict[str, Protocol] = {
@@ -149,20 +201,20 @@ PROTOCOLS: dict[str, Protocol] = {
         _COCO,
         _VOC07,
         _VOC12,
-        replace(_COCO, name="coco-masks", overlap="mask"),
+        replace(_COCO, name="coco-masks", shape="mask"),
         replace(
             _COCO,
             name="coco-keypoints",
-            overlap="keypoints",
+            shape="keypoints",
             max_dets=20,
             size_bands=COCO_BANDS[1:],
-            summary="keypoints",
+            summary=Summary("keypoints", (*_AP, ("AR", "all"), ("AR", "threshold"), ("AR", "subset"))),
             sigmas=PERSON_SIGMAS,
         ),
         _LVIS,
-        replace(_LVIS, name="lvis-masks", overlap="mask"),
+        replace(_LVIS, name="lvis-masks", shape="mask"),
         replace(_LVIS, name="lvis-fixed", max_dets_per_image=None, max_dets_per_class=10_000),
-        replace(_LVIS, name="lvis-fixed-masks", overlap="mask", max_dets_per_image=None, max_dets_per_class=10_000),
+        replace(_LVIS, name="lvis-fixed-masks", shape="mask", max_dets_per_image=None, max_dets_per_class=10_000),
         replace(
             _VOC12,
             name="openimages",

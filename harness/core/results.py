@@ -1,14 +1,14 @@
 """What a run found, as plain data that can be stored, sent to another machine and rendered. None is undefined."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator, Sequence
+from dataclasses import field, replace
+from typing import TYPE_CHECKING, Any, Literal
 
-from harness.core.options import protocol_label
+from harness.core.overrides import protocol_label
 from harness.core.protocols import Protocol
+from harness.core.signature import Terms
 from harness.findings import Finding, has_error
-from harness.support.frozen import frozen
+from harness.support.frozen import frozen, frozen_value, lazy
 
 if TYPE_CHECKING:
     from decimal import Decimal
@@ -17,42 +17,28 @@ Metrics = dict[str, float | None]
 Columns = dict[str, list[Any]]
 Info = dict[str, str | float]
 
-COUNTS = ("TP", "FP", "FN", "objects")  # whole numbers; other figures but `confidence` are fractions
-NOT_POINTS = (*COUNTS, "confidence", "class")
-
 
 @frozen
-class Terms:
-    """What a score was measured on and by. Only scores with equal signatures are comparable."""
-
-    signature: str
-    truth: dict[str, str]  # how the ground truth was read, and the digest of its content
-    images: int
-    objects: int
-
-
-@frozen
-class Score:
-    """One model under one protocol. A model that could not be scored has findings and nothing else."""
+class Scorecard:
+    """What was measured of one model under one protocol. One that could not be scored has findings and no more."""
 
     findings: tuple[Finding, ...] = ()
     terms: Terms | None = None
-    reading: dict[str, str] = field(default_factory=dict)
-    digest: str | None = None  # of the model's files
+    reading: dict[str, str] = field(default_factory=dict)  # how the model's files were read
+    fingerprint: str | None = None  # of the predictions as they were scored, if the plan asks for it
     detections: int | None = None
     lowest_score: float | None = None
+    headline: float | None = None  # the value of the protocol's headline metric
     metrics: Metrics = field(default_factory=dict)
     per_class: Columns = field(default_factory=dict)
-    by_threshold: list[float | None] = field(default_factory=list)
+    by_threshold: list[float | None] = field(default_factory=list)  # the headline metric at each threshold
     operating_points: list[Metrics] = field(default_factory=list)
     samples: Columns = field(default_factory=dict)  # a metric's value in each bootstrap resample
     class_samples: Columns = field(default_factory=dict)  # the same, with a list of classes for each resample
-    calibration_error: float | None = None
     reference_difference: float | None = None  # the largest, from pycocotools
-    tables: dict[str, Columns] = field(default_factory=dict)  # error types, confusion and the like, on request
-    files: dict[str, str] = field(default_factory=dict)  # written while scoring, with their digests
+    analyses: dict[str, Columns] = field(default_factory=dict)  # those of `ANALYSES` that the outputs need
 
-    def noting(self, *findings: Finding) -> "Score":
+    def noting(self, *findings: Finding) -> "Scorecard":
         return replace(self, findings=(*self.findings, *findings))
 
     def by_class(self, column: str) -> Metrics:
@@ -66,7 +52,7 @@ class Uncertainty:
     """95% intervals from the paired bootstrap."""
 
     interval: tuple[float, float]
-    gap: float  # the leader's AP less this model's
+    gap: float  # how far it is behind the leader
     gap_interval: tuple[float, float]
     tied_with_leader: bool  # the gap is not significant, allowing for the number of comparisons
 
@@ -76,35 +62,34 @@ class Entry:
     """A model's row on a board."""
 
     name: str
-    score: Score
+    card: Scorecard
     info: Info = field(default_factory=dict)
+    glob: str | None = None  # the name of the config's model whose glob found it
+    written: dict[str, str] = field(default_factory=dict)  # the reports of this model alone, with their digests
+    files_digest: str | None = None  # of the model's own files, in a nightly job
+    reused: bool = False
     rank: int | None = None
     uncertainty: Uncertainty | None = None
-    change: float | None = None  # of AP, since the baseline
-    reused: bool = False
-    glob: str | None = None  # the name of the config's model whose glob found it
-
-    @property
-    def ap(self) -> float | None:
-        return self.score.metrics.get("AP")
+    change: float | None = None  # of the headline metric, since the baseline
 
 
 @frozen
 class Board:
     dataset: str
-    rules: Protocol
+    protocol: Protocol
     terms: Terms | None  # None if the ground truth could not be read
     entries: tuple[Entry, ...]
     findings: tuple[Finding, ...] = ()  # about the ground truth
     resamples: int = 0
     seed: int = 0
+    pictures: Sequence[str] = ()  # of each image, for the HTML report
     label_errors: Columns | None = None
-    trend: Columns | None = None  # time, model and AP of earlier runs
+    trend: Columns | None = None  # the time, model and headline value of earlier runs
 
-    @cached_property
-    def protocol(self) -> str:
+    @lazy
+    def protocol_label(self) -> str:
         """Its name, and any overridden rules."""
-        return protocol_label(self.rules)
+        return protocol_label(self.protocol)
 
     @property
     def signature(self) -> str | None:
@@ -113,7 +98,7 @@ class Board:
 
 @frozen
 class Figure:
-    """A number as it was printed: in points, or as a fraction if it is 1 or less."""
+    """A published number as it was printed: in points, or as a fraction if it is 1 or less."""
 
     printed: "Decimal"
     stated_tolerance: float | None = None  # in the unit of the number
@@ -144,11 +129,11 @@ class Figure:
         return "n/a" if value is None else f"{value * self.scale:{sign}.{self.decimals + 2}f}"
 
 
-@dataclass(frozen=True)
+@frozen_value
 class Check:
     """A gate, an expected figure or a comparison with pycocotools."""
 
-    kind: str  # gate, expect or verify
+    kind: Literal["gate", "expect", "verify"]
     dataset: str
     protocol: str
     model: str
@@ -176,7 +161,7 @@ class Run:
 
     @property
     def exit_code(self) -> int:
-        if has_error(self.findings) or any(has_error(entry.score.findings) for _, entry in self.entries()):
+        if has_error(self.findings) or any(has_error(entry.card.findings) for _, entry in self.entries()):
             return 2
         return 0 if all(check.passed for check in self.checks) else 1
 
@@ -188,3 +173,8 @@ def defined(value: float) -> float | None:
 def plain_list(column: Any) -> list[Any]:
     """A list or an array as a list, with None for NaN."""
     return column if isinstance(column, list) else [None if value != value else value for value in column.tolist()]
+
+
+def difference(changed: Metrics, base: Metrics, metric: str) -> float | None:
+    new, old = changed.get(metric), base.get(metric)
+    return None if new is None or old is None else new - old

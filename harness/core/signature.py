@@ -1,42 +1,63 @@
-"""Digests of tables, settings and files. They detect change; they are no defence against forgery."""
+"""Signatures, which stand for all that a score was measured on and by.
 
-import json
-from collections.abc import Iterable
-from pathlib import Path
+Baselines store them, so a run must be signed alike by every release. tests/released pins them.
+"""
+
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
-import xxhash
 
 from harness.core.flags import CROWD, DIFFICULT, IGNORE
-from harness.core.table import Array, Ragged, Table
+from harness.core.protocols import Protocol
+from harness.core.table import Source, Table
+from harness.support.frozen import frozen
+from harness.support.hashing import digest_of
 
-BLOCK_BYTES = 256 << 10
-
-
-def digest_of(*parts: Any) -> str:
-    """Of arrays, bytes, and anything that JSON can hold."""
-    state = xxhash.xxh3_128()
-    for part in parts:
-        if isinstance(part, np.ndarray):
-            part = np.ascontiguousarray(part).reshape(-1).view(np.uint8).data
-        elif not isinstance(part, bytes):
-            part = json.dumps(part, default=str).encode()
-        state.update(len(part).to_bytes(8, "little"))
-        state.update(part)
-    return state.hexdigest()
+# The first release signed these, in this order. Never add to them.
+FIRST_RULES = tuple(
+    "overlap arithmetic iou_epsilon iou iou_test matching iou_ties score_ties difficult crowd ignore_field "
+    "ignored_objects duplicate_objects max_dets max_dets_per_image max_dets_per_class min_score round_scores "
+    "round_corners empty_boxes verified size_bands interpolation precision_epsilon empty_classes summary sigmas "
+    "only_classes only_images skip_unpredicted_images class_agnostic".split()
+)
+SIGNED_READING = ("format", "box", "voc_pixels", "row", "split")
 
 
-def file_digest(path: Path | str) -> str:
-    state, block = xxhash.xxh3_128(), memoryview(bytearray(BLOCK_BYTES))
-    with open(path, "rb", buffering=0) as file:
-        while count := file.readinto(block):
-            state.update(block[:count])
-    return state.hexdigest()
+@frozen
+class Terms:
+    """What a score was measured on and by. Only scores with equal signatures are comparable."""
+
+    signature: str
+    truth: dict[str, str]  # how the ground truth was read, and the digest of its content
+    images: int
+    objects: int
+
+
+def stored_rules(protocol: Protocol) -> dict[str, Any]:
+    """Every rule under the name and with the value that stored files give it."""
+    rules = protocol.rules() | {"summary": protocol.summary.name}
+    return {"overlap": rules.pop("shape"), **rules}
+
+
+def signed_rules(protocol: Protocol) -> dict[str, Any]:
+    """A later rule is signed only where it differs from its default, which must score as if the rule were absent."""
+    rules, defaults = stored_rules(protocol), {own.name: own.default for own in fields(protocol)}
+    later = sorted(rule for rule in rules.keys() - FIRST_RULES if rules[rule] != defaults[rule])
+    return {rule: rules[rule] for rule in (*FIRST_RULES, *later)}
+
+
+def signed_reading(source: Source) -> dict[str, str]:
+    """How a ground truth was read. Where it lies is no part of this."""
+    return {fact: value for fact, value in source.describe().items() if fact in SIGNED_READING}
+
+
+def signature_of(protocol: Protocol, truth: dict[str, str]) -> str:
+    return f"{protocol.name}|rules:{digest_of(signed_rules(protocol))[:10]}|truth:{digest_of(truth)[:16]}"
 
 
 def boxes_digest(table: Table) -> str:
-    """Of all that box protocols use. Baselines store it, so what goes in must not change between releases."""
+    """The digest of all that a protocol for boxes uses of a ground truth."""
     images, classes, labels = table.images, table.classes, table.image_labels
     return digest_of(
         *(list(images.names), images.ids and list(images.ids), np.nan_to_num(images.sizes)),
@@ -47,9 +68,6 @@ def boxes_digest(table: Table) -> str:
 
 
 def shapes_digest(table: Table) -> str:
-    def parts(ragged: Ragged | None) -> Iterable[Array]:
-        return (ragged.values, ragged.starts, ragged.ends) if ragged else ()
-
-    masks = table.masks
-    mask_parts = (masks.kind, masks.size, *parts(masks.numbers), *parts(masks.text)) if masks else ()
-    return digest_of(boxes_digest(table), table.flags, *mask_parts, *parts(table.keypoints))
+    """The digest of all that the other protocols use."""
+    shapes = [array for column in table.shapes.values() for array in column.arrays()]
+    return digest_of(boxes_digest(table), table.flags, *shapes)

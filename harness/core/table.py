@@ -4,39 +4,33 @@ Boxes are float64 `x, y, width, height` in continuous pixels from 0, or in fract
 `Table.normalized` is set. Rows keep the file's order, and inverted boxes stay as written.
 """
 
-import unicodedata
-from collections.abc import Sequence
-from dataclasses import replace
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Literal, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from harness.core.flags import CROWD, DIFFICULT, PICTURE_SUFFIXES
+from harness.core.arrays import Array, Bools, Floats, Ints
+from harness.core.flags import CROWD, DIFFICULT
+from harness.core.names import Id, without_picture_suffix
+from harness.core.options import Layout, RowKind, VocPixels
+from harness.core.shapes import Masks, Ragged, ShapeColumn
 from harness.findings import EXAMPLES, Finding, listed
-from harness.support.frozen import frozen
+from harness.support.frozen import frozen, lazy
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Floats = NDArray[np.float64]
-Ints = NDArray[np.int32]
-Bools = NDArray[np.bool_]
-Array = NDArray[Any]
-Id = int | str
+Attributes = Mapping[str, Array]  # A column for each name, with a value for each image or each box.
+AREA = "area"  # This attribute of a box is the area that its file stores, or NaN.
+PICTURE = "picture"  # This attribute of an image is the path of its picture, or an empty text.
 
 
-def clean_name(name: object) -> str:
-    """One spelling for names that differ only in Unicode form or whitespace."""
-    return " ".join(unicodedata.normalize("NFC", str(name)).split())
-
-
-def without_picture_suffix(name: str) -> str:
-    """The path of an image with forward slashes and no extension. Other dots belong to the name."""
-    name = (name if name.isascii() else unicodedata.normalize("NFC", name)).strip().replace("\\", "/")
-    base, dot, suffix = name.rpartition(".")
-    return base if dot and suffix.lower() in PICTURE_SUFFIXES else name
+def _lock(*columns: object) -> None:
+    for column in columns:
+        if isinstance(column, np.ndarray):
+            column.flags.writeable = False
 
 
 @frozen
@@ -45,7 +39,10 @@ class Images:
     sizes: Floats  # width and height, NaN where unknown
     ids: Sequence[Id] | None = None
     named: bool = True
-    pictures: Sequence[str] | None = None  # where the picture files are, if the reader came across them
+    attributes: Attributes = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        _lock(self.sizes, *self.attributes.values())
 
     def __len__(self) -> int:
         return len(self.names)
@@ -54,25 +51,34 @@ class Images:
     def unsized(cls, names: Sequence[str]) -> "Images":
         return cls(names, np.full((len(names), 2), np.nan))
 
-    @cached_property
+    @lazy
     def paths(self) -> list[str]:
         return [without_picture_suffix(name) for name in self.names]
 
-    @cached_property
+    @lazy
     def stems(self) -> list[str]:
         return [path.rpartition("/")[2] for path in self.paths]
 
-    @cached_property
+    @lazy
     def row_of_id(self) -> dict[Id, int]:
         return {key: row for row, key in enumerate(self.ids or ())}
 
+    @property
+    def pictures(self) -> list[str]:
+        """Each image's picture, or nothing if they have not been looked for."""
+        return self.attributes[PICTURE].tolist() if PICTURE in self.attributes else []
+
+    def with_pictures(self, paths: Sequence[str]) -> "Images":
+        return replace(self, attributes={**self.attributes, PICTURE: np.array(paths, object)})
+
     def take(self, rows: Sequence[int]) -> "Images":
+        index = np.asarray(rows, np.intp)
         return Images(
             [self.names[row] for row in rows],
-            self.sizes[np.asarray(rows, np.intp)],
+            self.sizes[index],
             self.ids and [self.ids[row] for row in rows],
             self.named,
-            self.pictures and [self.pictures[row] for row in rows],
+            {name: column[index] for name, column in self.attributes.items()},
         )
 
 
@@ -93,44 +99,6 @@ class Classes:
 
 
 @frozen
-class Ragged:
-    """A list of arrays that share one buffer."""
-
-    values: Array
-    starts: NDArray[np.int64]
-    ends: NDArray[np.int64]
-
-    @classmethod
-    def of(cls, values: Array, lengths: Array) -> "Ragged":
-        ends = np.cumsum(lengths, dtype=np.int64)
-        return cls(values, ends - lengths, ends)
-
-    def __getitem__(self, row: int) -> Array:
-        return self.values[self.starts[row] : self.ends[row]]
-
-    def take(self, rows: Array) -> "Ragged":
-        return Ragged(self.values, self.starts[rows], self.ends[rows])
-
-
-@frozen
-class Masks:
-    """COCO segmentations as written; they are rasterised only when a protocol needs them."""
-
-    kind: NDArray[np.uint8]
-    size: Ints  # height and width of a run-length mask
-    numbers: Ragged  # polygons, each ended by NaN, or run lengths
-    text: Ragged  # compressed run lengths
-
-    def take(self, rows: Array) -> "Masks":
-        return Masks(self.kind[rows], self.size[rows], self.numbers.take(rows), self.text.take(rows))
-
-    def polygons(self, row: int) -> list[Array]:
-        numbers = self.numbers[row]
-        ends = np.flatnonzero(np.isnan(numbers)).tolist()
-        return [numbers[start + 1 : end] for start, end in zip([-1, *ends], ends, strict=False)]
-
-
-@frozen
 class ImageLabels:
     """What labellers verified about whole images, each as rows of (image, class)."""
 
@@ -145,11 +113,13 @@ class Source:
 
     path: str
     format: str
-    box: str = "xywh"
-    voc_pixels: str | None = None  # set where corners were read as VOC pixels
-    row: str | None = None
+    box: Layout = "xywh"
+    voc_pixels: VocPixels | None = None  # set where corners were read as VOC pixels
+    row: RowKind | Literal["box"] | None = None
     split: str | None = None
     lists_images: bool = True  # false where images without boxes cannot appear
+    is_results: bool = False  # true of formats that only a detector writes
+    is_row_settled: bool = True  # whether value ranges alone prefer this `row` to that of the table's rivals
     unit: str = "record"
     files: Sequence[str] = ()  # of a folder, with the first record of each
     file_starts: Array | None = None
@@ -175,9 +145,12 @@ class Source:
         return {name: value for name, value in facts.items() if value is not None}
 
 
-@frozen
+@dataclass(frozen=True, eq=False, repr=False)
 class Table:
-    """Immutable columns with a row per box, beside the lists of images and classes that the rows point into."""
+    """Immutable columns with a row per box, beside the lists of images and classes that the rows point into.
+
+    `load`, `from_pandas` and `from_arrays` make one. A table that is made in another way is checked when it is used.
+    """
 
     images: Images
     classes: Classes
@@ -187,20 +160,17 @@ class Table:
     flags: NDArray[np.uint8]
     source: Source
     score: Floats | None = None
-    area: Floats | None = None  # as stored; NaN where the file has none
-    masks: Masks | None = None
-    keypoints: Ragged | None = None
+    attributes: Attributes = field(default_factory=dict)
+    shapes: Mapping[str, ShapeColumn] = field(default_factory=dict)  # by their names in `SHAPES`
     image_labels: ImageLabels | None = None
     normalized: bool = False
     records: Array | None = None  # each row's place in the source, once rows have been dropped or moved
     findings: tuple[Finding, ...] = ()
-    rivals: tuple["Table", ...] = ()  # other ways to read the same text rows
-    settled: bool = True  # whether value ranges alone prefer this reading to its rivals
+    # These are other ways to read the same text rows. They travel with a loaded table until a ground truth decides.
+    rivals: tuple["Table", ...] = ()
 
     def __post_init__(self) -> None:
-        for column in (self.image, self.label, self.box, self.flags, self.score, self.area):
-            if column is not None:
-                column.flags.writeable = False
+        _lock(self.image, self.label, self.box, self.flags, self.score, *self.attributes.values())
 
     def __len__(self) -> int:
         return len(self.image)
@@ -208,6 +178,25 @@ class Table:
     def __repr__(self) -> str:
         counts = f"{len(self):,} boxes, {len(self.images):,} images, {len(self.classes):,} classes"
         return f"<Table {self.source.format}: {counts}>"
+
+    @property
+    def area(self) -> Floats | None:
+        return self.attributes.get(AREA)
+
+    def with_area(self, area: Floats | None) -> "Table":
+        """The table with other stored areas, or with none."""
+        if area is self.area:
+            return self
+        others = {name: column for name, column in self.attributes.items() if name != AREA}
+        return replace(self, attributes=others if area is None else {AREA: area, **others})
+
+    @property
+    def masks(self) -> Masks | None:
+        return cast(Masks | None, self.shapes.get("mask"))
+
+    @property
+    def keypoints(self) -> Ragged | None:
+        return cast(Ragged | None, self.shapes.get("keypoints"))
 
     @property
     def crowd(self) -> Bools:
@@ -221,7 +210,8 @@ class Table:
         return (self.flags & bits).astype(bool)
 
     def box_areas(self) -> Floats:
-        return np.maximum(self.box[:, 2], 0) * np.maximum(self.box[:, 3], 0)
+        areas = np.maximum(self.box[:, 2], 0)
+        return np.multiply(areas, np.maximum(self.box[:, 3], 0), out=areas)
 
     def areas(self) -> Floats:
         """The stored area where there is one, else the box's."""
@@ -240,12 +230,16 @@ class Table:
             box=self.box.take(rows, axis=0),
             flags=self.flags[rows],
             score=None if self.score is None else self.score[rows],
-            area=None if self.area is None else self.area[rows],
-            masks=self.masks and self.masks.take(rows),
-            keypoints=self.keypoints and self.keypoints.take(rows),
+            attributes={name: column[rows] for name, column in self.attributes.items()},
+            shapes={name: column.take(rows) for name, column in self.shapes.items()},
             records=rows if self.records is None else self.records[rows],
             rivals=(),
         )
+
+    def for_each_reading(self, change: Callable[["Table"], "Table"]) -> "Table":
+        """The table and its rivals, all changed alike."""
+        changed = change(self)
+        return replace(changed, rivals=tuple(map(change, self.rivals))) if self.rivals else changed
 
     def noting(self, *findings: Finding) -> "Table":
         return replace(self, findings=(*self.findings, *findings)) if findings else self

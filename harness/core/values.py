@@ -17,11 +17,11 @@ from harness.support import limits
 if TYPE_CHECKING:
     from decimal import Decimal
 
-Parser = Callable[[Any], Any]
+Parser = Callable[[Any], object]
 NAMED_CLASS_MAPS = ("coco80-to-91", "coco91-to-80")
 
 
-def choice(*choices: str) -> Parser:
+def choice(*choices: str) -> Callable[[Any], str]:
     def parse(value: Any) -> str:
         if not isinstance(value, str) or value not in choices:
             raise ValueError(f"one of {', '.join(choices)}")
@@ -40,7 +40,7 @@ def number(value: Any) -> float:
     return parsed
 
 
-def whole(least: int, most: int = 2**31 - 1) -> Parser:
+def whole(least: int, most: int = 2**31 - 1) -> Callable[[Any], int]:
     def parse(value: Any) -> int:
         parsed = number(value)
         if not (parsed.is_integer() and least <= parsed <= most):
@@ -142,8 +142,8 @@ def size_bands(value: Any) -> tuple[Band, ...]:
         return ()
     edges = [0, *sorted({side * side for side in positive_numbers(value)}), LARGEST_AREA]
     count = len(edges) - 1
-    if count > limits.SIZE_BANDS or edges[-2] >= LARGEST_AREA:
-        most = f"at most {limits.SIZE_BANDS - 1} sides below {LARGEST_AREA**0.5:,.0f} pixels"
+    if count > limits.SUBSETS or edges[-2] >= LARGEST_AREA:
+        most = f"at most {limits.SUBSETS - 1} sides below {LARGEST_AREA**0.5:,.0f} pixels"
         raise ValueError(f"{most}, such as 32,96, or none")
     names = {2: ["s", "l"], 3: ["s", "m", "l"]}.get(count, [f"b{index + 1}" for index in range(count)])
     return tuple(zip(names, edges, edges[1:], strict=False))
@@ -164,7 +164,7 @@ def class_map(value: Any) -> int | str | Path | dict[Any, Any]:
     if isinstance(value, dict) or (isinstance(value, str) and value in NAMED_CLASS_MAPS):
         return value
     try:
-        return int(whole(-limits.CLASSES, limits.CLASSES)(value))
+        return whole(-limits.CLASSES, limits.CLASSES)(value)
     except ValueError:
         if isinstance(value, str | os.PathLike):
             return path(value)

@@ -5,12 +5,29 @@ from cython.cimports.libcpp.vector import vector
 
 Size = cython.typedef(cython.Py_ssize_t)
 Count = cython.typedef(cython.longlong)
+Lanes = cython.typedef(cython.ulonglong)
 
 SAMPLED, ALL_POINT, TRAPEZOID, TRAPEZOID_RAMP = range(4)
 
 IS_SAMPLED = cython.declare(cython.int, SAMPLED)
 IS_ALL_POINT = cython.declare(cython.int, ALL_POINT)
 IS_RAMP = cython.declare(cython.int, TRAPEZOID_RAMP)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def raise_to_envelope(precision: cython.p_double, points: Size) -> cython.void:
+    at: Size
+    for at in range(points - 2, -1, -1):
+        precision[at] = max(precision[at], precision[at + 1])
+
+
+def envelope(precision: cython.double[::1]) -> None:
+    """Raise each precision, in place, to the highest that follows it."""
+    if precision.shape[0]:
+        raise_to_envelope(cython.address(precision[0]), precision.shape[0])
 
 
 @cython.cfunc
@@ -35,8 +52,7 @@ def integrate(
     recall[0], precision[0] = 0, 1
     recall[points + 1], precision[points + 1] = 1 if method == IS_RAMP else recall[points], 0
     recall[points + 2], precision[points + 2] = 1, 0
-    for at in range(points - 1, 0, -1):
-        precision[at] = max(precision[at], precision[at + 1])
+    raise_to_envelope(precision + 1, points)
     if method == IS_ALL_POINT:
         for at in range(1, points + 1):
             total += (recall[at] - recall[at - 1]) * precision[at]
@@ -88,29 +104,33 @@ def class_scores(
     hit: cython.const[cython.ulonglong][::1],
     ignored: cython.const[cython.ulonglong][::1],
     objects: cython.const[cython.double][::1],
-    band: cython.int,
+    subset: cython.int,
     method: cython.int,
     grid: cython.const[cython.double][::1],
     epsilon: cython.double,
     area: cython.double[:, :],
     final_recall: cython.double[:, :],
 ) -> None:
-    """AP and final recall, by threshold and class, in one band. Classes without objects are left as they are.
+    """AP and final recall, by threshold and class, in one subset. Classes without objects are left as they are.
 
     With image weights, each detection counts as often as its image does. Only hits can raise the envelope, so the
     curve has a point for each hit; the trapezoid also needs the point before each, and the last one.
     """
-    seen: vector[Count]  # weight of the detections inside the band, up to and including each contender
+    seen: vector[Count]  # weight of the detections inside the subset, up to and including each contender
     weights: vector[cython.int]
     inside: vector[cython.int]
+    hit_lanes: vector[Lanes]
+    settled_lanes: vector[Lanes]
     true: vector[Count]
     false: vector[Count]
     recall: vector[cython.double]
     precision: vector[cython.double]
     weighted: cython.bint = image_weight.shape[0] > 0
+    first_lane: Size = subset * area.shape[0]
+    own_lanes: Lanes = ~cython.cast(Lanes, 0) >> (64 - area.shape[0])
     current: Size
     step: Size
-    lane: Size
+    kept: Size
     first: Size
     count: Size
     at: Size
@@ -133,33 +153,37 @@ def class_scores(
                 seen.resize(count + 1)
                 weights.resize(count + 1)
                 inside.resize(count + 1)
+                hit_lanes.resize(count + 1)
+                settled_lanes.resize(count + 1)
                 true.resize(count + 1)
                 false.resize(count + 1)
-            at, total = class_starts[current], 0
+            at, total, kept = class_starts[current], 0, 0
             for index in range(count + 1):
                 end = contender_at[first + index] + 1 if index < count else class_starts[current + 1]
                 if weighted:
                     while at < end:
-                        total += image_weight[image[at]] * (~outside[at] >> band & 1)
+                        total += image_weight[image[at]] * (~outside[at] >> subset & 1)
                         at += 1
                 else:
                     while at < end:
-                        total += ~outside[at] >> band & 1
+                        total += ~outside[at] >> subset & 1
                         at += 1
-                seen[index] = total
                 if index < count:
-                    weights[index] = image_weight[image[end - 1]] if weighted else 1
-                    inside[index] = weights[index] * (~outside[end - 1] >> band & 1)
+                    seen[kept], weights[kept] = total, image_weight[image[end - 1]] if weighted else 1
+                    inside[kept] = weights[kept] * (~outside[end - 1] >> subset & 1)
+                    hit_lanes[kept] = hit[first + index] >> first_lane & own_lanes
+                    settled_lanes[kept] = (hit[first + index] | ignored[first + index]) >> first_lane & own_lanes
+                    # A contender that is a plain false positive here, or does not count, is already in `seen`.
+                    kept += (weights[kept] > 0) & (hit_lanes[kept] > 0) | (inside[kept] > 0) & (settled_lanes[kept] > 0)
 
             for step in range(area.shape[0]):
-                lane = band * area.shape[0] + step
                 found = settled = hits = 0
-                for index in range(count):
-                    is_hit = hit[first + index] >> lane & 1
+                for index in range(kept):
+                    is_hit = hit_lanes[index] >> step & 1
                     found += weights[index] * is_hit
-                    settled += inside[index] * ((hit[first + index] | ignored[first + index]) >> lane & 1)
+                    settled += inside[index] * (settled_lanes[index] >> step & 1)
                     true[hits], false[hits] = found, seen[index] - settled
-                    hits += is_hit & (weights[index] > 0)
+                    hits += is_hit
                 points = hits if method <= IS_ALL_POINT else 2 * found + 1
                 if cython.cast(Size, recall.size()) < points + 3:
                     recall.resize(points + 3)

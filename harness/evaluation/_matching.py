@@ -1,6 +1,6 @@
 """The one matcher. Compiled.
 
-A lane is one size band at one IoU threshold, and has one bit of a 64-bit word. A detection is matched in all lanes at
+A lane is one subset at one IoU threshold, and has one bit of a 64-bit word. A detection is matched in all lanes at
 once, by going through its objects from the highest IoU down.
 """
 
@@ -31,7 +31,7 @@ def match_lanes(
     uncounted: cython.const[cython.uchar][::1],
     role: cython.const[cython.uchar][::1],
     thresholds: cython.const[cython.double][::1],
-    bands: cython.int,
+    subsets: cython.int,
     best_free: cython.bint,
     last_on_ties: cython.bint,
     focus: cython.ulonglong,
@@ -40,16 +40,16 @@ def match_lanes(
     ignored: cython.ulonglong[::1],
     matched: cython.int[::1],
 ) -> None:
-    """Match the detections `rows`, best first. Lane `band * len(thresholds) + threshold` is that bit of the outputs.
+    """Match the detections `rows`, best first. Lane `subset * len(thresholds) + threshold` is that bit of the outputs.
 
-    `uncounted` has a bit per band for each object. `matched` gets the object met in the lane `focus`, if any.
+    `uncounted` has a bit per subset for each object. `matched` gets the object met in the lane `focus`, if any.
     """
     steps: Size = thresholds.shape[0]
     counted_lanes = cython.declare(Lanes[256])  # by an object's `uncounted` bits
     passing_lanes = cython.declare(Lanes[65])  # by the number of thresholds passed
     candidates: vector[pair[pair[cython.int, cython.double], cython.int]]
     index: Size
-    band: Size
+    subset: Size
     at: Size
     first: Size
     passed: cython.int
@@ -62,14 +62,14 @@ def match_lanes(
     absorbed: Lanes
     for index in range(steps + 1):
         passing_lanes[index] = 0
-        for band in range(bands):
+        for subset in range(subsets):
             for at in range(index):
-                passing_lanes[index] |= cython.cast(Lanes, 1) << (band * steps + at)
+                passing_lanes[index] |= cython.cast(Lanes, 1) << (subset * steps + at)
     for index in range(256):
         counted_lanes[index] = 0
-        for band in range(bands):
-            if not index >> band & 1:
-                counted_lanes[index] |= (~cython.cast(Lanes, 0) >> (64 - steps)) << (band * steps)
+        for subset in range(subsets):
+            if not index >> subset & 1:
+                counted_lanes[index] |= (~cython.cast(Lanes, 0) >> (64 - steps)) << (subset * steps)
 
     with cython.nogil:
         for index in range(rows.shape[0]):
@@ -77,8 +77,8 @@ def match_lanes(
             candidates.resize(pair_starts[rows[index] + 1] - first)
             for at in range(cython.cast(Size, candidates.size())):
                 passed = 0
-                for band in range(steps):
-                    passed += pair_iou[first + at] >= thresholds[band]
+                for subset in range(steps):
+                    passed += pair_iou[first + at] >= thresholds[subset]
                 candidates[at].first.first = -passed
                 candidates[at].first.second = -pair_iou[first + at]
                 candidates[at].second = ~pair_object[first + at] if last_on_ties else pair_object[first + at]

@@ -156,23 +156,3 @@ def places_in_image(
                 place[at] = seen[current].second * (seen[current].first == group)
                 seen[current].first = cython.cast(cython.int, group)
                 seen[current].second = place[at] + 1
-
-
-def outside_bands(
-    area: cython.const[cython.double][::1],
-    box: cython.const[cython.double][:, ::1],
-    edges: cython.const[cython.double][:, ::1],
-    bits: cython.uchar[::1],
-) -> None:
-    """Set bit `b` for each row whose area lies outside band `b`. With no areas, those of the boxes are used."""
-    row: Size
-    band: Size
-    value: cython.double
-    outside: cython.int
-    with cython.nogil:
-        for row in range(bits.shape[0]):
-            value = area[row] if area.shape[0] else max(box[row, 2], 0.0) * max(box[row, 3], 0.0)
-            outside = 0
-            for band in range(edges.shape[0]):
-                outside |= ((value < edges[band, 0]) | (value > edges[band, 1])) << band
-            bits[row] = outside

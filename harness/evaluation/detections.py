@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from harness.core.arrays import Array, Bools, Floats, Ints, occurring
 from harness.core.boxes import from_xywh, to_xywh
 from harness.core.protocols import Protocol
-from harness.core.table import Array, Bools, Floats, Ints, Table
-from harness.evaluation.objects import ALL_BANDS, Objects, as_one_class, band_edges, bands_outside
+from harness.core.table import Table
+from harness.evaluation.objects import Objects, as_one_class
 from harness.evaluation.ranking import NO_TIE_BREAK, Ranking, rank
-from harness.geometry.pairs import ObjectIndex, find_pairs
-from harness.support.arrays import occurring, taken
-from harness.support.frozen import frozen
+from harness.evaluation.subsets import IN_NO_SUBSET, outside_bits
+from harness.support.frozen import frozen, lazy
 from harness.support.threads import both
 
 
@@ -22,7 +22,7 @@ class Detections:
     tie_break: Ints
     ranking: Ranking  # by class; rows that the protocol leaves out are not in it
     place_in_image: Array  # of each ranked detection, among those of its image and class; counted up to 255
-    outside: Array  # of each ranked detection: a bit for each band in which it is ignored unless it matches
+    outside: Array  # of each ranked detection: a bit for each subset in which it is ignored unless it matches
 
     def is_ranked(self) -> Bools | None:
         """Which rows of the table are in the ranking; None if all are."""
@@ -30,14 +30,18 @@ class Detections:
             return None
         return occurring(self.ranking.rows, len(self.table))
 
+    @lazy
+    def ranked_images(self) -> Ints:
+        return self.table.image.take(self.ranking.rows)
+
 
 def rank_detections(predictions: Table, objects: Objects) -> Detections:
     protocol = objects.protocol
     table = _rounded(predictions, protocol)
-    keep = _kept(table, objects)
+    keep = _rows_in_scope(table, objects)
     if protocol.class_agnostic:
         table = table if keep is None else table.take(keep)
-        table = table if objects.verified is None else table.take(_is_in(objects.verified, table))
+        table = table if objects.verified is None else table.take(objects.verified.holds(table))
         table, keep = as_one_class(table), None
     score = np.ones(len(table)) if table.score is None else table.score
     images, classes = len(table.images), len(table.classes)
@@ -47,26 +51,26 @@ def rank_detections(predictions: Table, objects: Objects) -> Detections:
     rows = _best_of_each(rows, table.image, images, score, protocol.max_dets_per_image)
     rows = _best_of_each(rows, table.label, classes, score, protocol.max_dets_per_class)
     if objects.verified and not protocol.class_agnostic:
-        rows = rows[_is_in(objects.verified, table)[rows]]
+        rows = rows[objects.verified.holds(table)[rows]]
     if protocol.empty_boxes != "count":
         rows = rows[(table.box[rows, 2:] > 0).all(axis=1) if table.area is None else table.areas()[rows] > 0]
 
     tie_break = table.image if protocol.score_ties == "image" else NO_TIE_BREAK
-    edges = band_edges(protocol, objects.table)
     ranking, outside = both(
-        lambda: rank(rows, table.label, classes, score, tie_break), lambda: bands_outside(table, edges)
+        lambda: rank(rows, table.label, classes, score, tie_break), lambda: outside_bits(objects.subsets, table)
     )
     place = ranking.places_in_image(table.image, images)
     if protocol.max_dets and len(place) and place.max() >= protocol.max_dets:
         within_cap = place < protocol.max_dets
         ranking, place = ranking.where(within_cap), place[within_cap]
     if objects.not_exhaustive and not protocol.class_agnostic:
-        outside[_is_in(objects.not_exhaustive, table)] = ALL_BANDS
+        outside[objects.not_exhaustive.holds(table)] = IN_NO_SUBSET
     place = np.minimum(place, 255, out=place).astype(np.uint8)
-    return Detections(table, score, tie_break, ranking, place, taken(outside, ranking.rows))
+    return Detections(table, score, tie_break, ranking, place, outside.take(ranking.rows))
 
 
-def _kept(table: Table, objects: Objects) -> Bools | None:
+def _rows_in_scope(table: Table, objects: Objects) -> Bools | None:
+    """The rows that the minimum score and the lists of images and classes leave; None if they leave all."""
     tests = []
     if objects.protocol.min_score is not None and table.score is not None:
         tests.append(table.score >= objects.protocol.min_score)
@@ -82,11 +86,6 @@ def _best_of_each(rows: Ints, group: Ints, groups: int, score: Floats, cap: int 
         return rows
     ranking = rank(rows, group, groups, score)
     return ranking.rows[ranking.places() < cap]
-
-
-def _is_in(cells: ObjectIndex, table: Table) -> Bools:
-    starts = find_pairs(cells, table.image, table.label, table.box, floor=0).starts
-    return starts[1:] > starts[:-1]
 
 
 def _rounded(table: Table, protocol: Protocol) -> Table:

@@ -1,17 +1,18 @@
-"""Overlap and matching: from two tables and a protocol to an outcome per detection, threshold and size band."""
+"""Overlap and matching: from two tables and a protocol to an outcome per detection, threshold and subset."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
+from harness.core.arrays import Array, Bools, Floats, Ints
 from harness.core.protocols import Protocol
-from harness.core.table import Array, Bools, Floats, Ints, Table
+from harness.core.table import Table
 from harness.evaluation._matching import match_lanes
 from harness.evaluation.detections import Detections, rank_detections
 from harness.evaluation.objects import Objects
 from harness.evaluation.ranking import Ranking, group_spans
-from harness.geometry.pairs import ObjectIndex, Pairs, find_pairs
-from harness.support.arrays import taken
+from harness.geometry import SHAPES
+from harness.geometry.pairs import ObjectIndex, Pairs
 from harness.support.frozen import frozen, lazy
 from harness.support.threads import parallel_map, spans
 
@@ -21,7 +22,7 @@ FALSE, HIT, IGNORED = range(3)  # what became of a detection in one lane
 
 @frozen
 class Lanes:
-    """Outcomes at some thresholds in every band: bit `band * len(thresholds) + threshold`, for each contender."""
+    """Outcomes at some thresholds in every subset: bit `subset * len(thresholds) + threshold`, for each contender."""
 
     thresholds: slice
     hit: Array
@@ -39,7 +40,7 @@ class Matches:
     contenders: Ints  # their places in the ranking
     starts: Array  # of each class among them
     lanes: list[Lanes]
-    object: Ints  # what each met at the focus threshold over all sizes, or -1
+    object: Ints  # what each met at the focus threshold among all objects, or -1
 
 
 @frozen
@@ -56,7 +57,7 @@ class Outcomes:
 
     @lazy
     def status(self) -> Array:
-        """FALSE, HIT or IGNORED for each ranked detection, at the focus threshold over all sizes."""
+        """FALSE, HIT or IGNORED for each ranked detection, at the focus threshold among all objects."""
         focus, matches = self.protocol.focus, self.matches
         lanes = next(lanes for lanes in matches.lanes if focus < lanes.thresholds.stop)
         bit = np.ulonglong(1 << (focus - lanes.thresholds.start))
@@ -67,7 +68,7 @@ class Outcomes:
 
     @lazy
     def ranked_scores(self) -> Floats:
-        return taken(self.detections.score, self.detections.ranking.rows)
+        return self.detections.score.take(self.detections.ranking.rows)
 
     def matched_objects(self) -> Ints:
         """For each ranked detection, the object that it hit or was ignored for, or -1."""
@@ -76,14 +77,14 @@ class Outcomes:
         return matched
 
     def object_counts(self) -> Array:
-        """By band and class, with zeros for classes that only the predictions have."""
+        """By subset and class, with zeros for classes that only the predictions have."""
         counts = self.objects.counts
         return np.pad(counts, ((0, 0), (0, len(self.detections.table.classes) - counts.shape[1])))
 
 
 def passing_ious(protocol: Protocol) -> Floats:
     """The least IoU that passes each threshold."""
-    precision = protocol.arithmetic if protocol.overlap == "box" else "float64"
+    precision = protocol.arithmetic if SHAPES[protocol.shape].follows_arithmetic else "float64"
     thresholds = np.array(protocol.iou, precision).astype(np.float64)
     return np.nextafter(thresholds, 2) if protocol.iou_test == ">" else np.minimum(thresholds, 1 - 1e-10)
 
@@ -91,19 +92,8 @@ def passing_ious(protocol: Protocol) -> Floats:
 def overlap(
     objects: Objects, table: Table, floor: float, wanted: Bools | None = None, index: ObjectIndex | None = None
 ) -> Pairs:
-    """The pairs that reach `floor`, by the protocol's measure. Boxes, masks and keypoints differ only here."""
-    protocol, index = objects.protocol, index or objects.index
-    if protocol.overlap == "box":
-        epsilon = 0.0 if table.normalized else protocol.iou_epsilon  # it is meant to be tiny beside a pixel
-        return find_pairs(index, table.image, table.label, table.box, floor, wanted, protocol.arithmetic, epsilon)
-    candidates = find_pairs(index, table.image, table.label, table.box, 0, wanted)
-    if protocol.overlap == "mask":
-        from harness.geometry.masks import mask_pairs
-
-        return mask_pairs(candidates, table, objects.masks(), objects.is_crowd, floor)
-    from harness.geometry.keypoints import keypoint_pairs
-
-    return keypoint_pairs(candidates, table, objects.table, protocol.sigmas or (), floor)
+    """The pairs that reach `floor`, by the protocol's measure."""
+    return SHAPES[objects.protocol.shape].overlaps(objects.shapes, index or objects.index, table, wanted, floor)
 
 
 def match(objects: Objects, predictions: Table) -> Outcomes:
@@ -118,8 +108,8 @@ def match_pairs(
     objects: Objects, ranking: Ranking, score: Floats, pairs: Pairs, thresholds: Sequence[float] | Floats, focus: int
 ) -> Matches:
     """Match in the ranking's order. Its groups must share no objects, as they are matched side by side."""
-    protocol, bands = objects.protocol, objects.bands
-    contenders = np.flatnonzero(taken(pairs.starts[1:] > pairs.starts[:-1], ranking.rows)).astype(np.int32)
+    protocol, subsets = objects.protocol, len(objects.subsets)
+    contenders = np.flatnonzero((pairs.starts[1:] > pairs.starts[:-1]).take(ranking.rows)).astype(np.int32)
     starts = np.searchsorted(contenders, ranking.starts.astype(np.int32)).astype(np.int64)
     rows = ranking.rows[contenders]
     matched = np.full(len(rows), -1, np.int32)
@@ -129,12 +119,29 @@ def match_pairs(
         lanes = Lanes(word, np.empty(len(rows), np.ulonglong), np.empty(len(rows), np.ulonglong))
         used = np.zeros(len(objects.table), np.ulonglong)
         focus_lane = 1 << (focus - word.start) if word.start <= focus < word.stop else 0
-        takes_next_best, takes_last_tie = protocol.matching == "best-free", protocol.iou_ties == "last"
-        rules = (np.array(thresholds[word]), bands, takes_next_best, takes_last_tie, focus_lane)
-        given = (score, pairs.starts, pairs.object, pairs.iou, objects.uncounted, objects.role, *rules, used)
-        parallel_map(
-            lambda part: match_lanes(rows[part], *given, lanes.hit[part], lanes.ignored[part], matched[part]), parts
-        )
+        word_thresholds = np.array(thresholds[word])
+
+        def match_part(part: slice) -> None:
+            match_lanes(
+                rows=rows[part],
+                score=score,
+                pair_starts=pairs.starts,
+                pair_object=pairs.object,
+                pair_iou=pairs.iou,
+                uncounted=objects.uncounted,
+                role=objects.role,
+                thresholds=word_thresholds,
+                subsets=subsets,
+                best_free=protocol.matching == "best-free",
+                last_on_ties=protocol.iou_ties == "last",
+                focus=focus_lane,
+                taken=used,
+                hit=lanes.hit[part],
+                ignored=lanes.ignored[part],
+                matched=matched[part],
+            )
+
+        parallel_map(match_part, parts)
         return lanes
 
-    return Matches(contenders, starts, parallel_map(match_word, spans(len(thresholds), 64 // bands)), matched)
+    return Matches(contenders, starts, parallel_map(match_word, spans(len(thresholds), 64 // subsets)), matched)

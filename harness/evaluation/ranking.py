@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from harness.core.table import Array, Bools, Floats, Ints
+from harness.core.arrays import Array, Bools, Floats, Ints
 from harness.evaluation._ranking import places_in_image, sort_buckets, spread_keys
 from harness.support.frozen import frozen
 from harness.support.threads import parallel_map

@@ -1,45 +1,17 @@
 """Pieces that several readers use to put a table together."""
 
-import re
-from collections.abc import Hashable, Iterable, Sequence
-from numbers import Real
-from typing import Any, TypeVar
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from harness.core.boxes import is_normalized
-from harness.core.options import Reading
-from harness.core.table import Classes, Floats, Id, Ints, clean_name
+from harness.core.arrays import Floats, Ints, Key
+from harness.core.names import Id, class_number, clean_name
+from harness.core.options import Layout, VocPixels
+from harness.core.settings import Reading
+from harness.core.table import Classes
 from harness.findings import InputError
 from harness.support import limits
-
-Key = TypeVar("Key", bound=Hashable)
-_WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,39})(\.0+)?")
-_CLASS_NUMBER = re.compile(r"[+-]?[0-9]{1,9}(\.[0-9]*)?([eE][+-]?[0-9]{1,2})?")
-
-
-def as_id(value: Any) -> Id | None:
-    """One form for `7`, `7.0` and `"7"`. Text with leading zeros stays text. None if the value is no id."""
-    if type(value) is int:
-        return value
-    if isinstance(value, str):
-        whole = _WHOLE.fullmatch(value)
-        return int(whole[1]) if whole else value
-    if isinstance(value, Real) and not isinstance(value, bool) and float(value).is_integer():
-        return int(value)  # type: ignore[call-overload]
-    return None
-
-
-def class_number(label: str) -> int | None:
-    """The whole number that a label such as `3`, `3.0` or `3.0e+00` spells."""
-    return int(float(label)) if _CLASS_NUMBER.fullmatch(label) and float(label).is_integer() else None
-
-
-def factorize(keys: Iterable[Key]) -> tuple[list[Key], Ints]:
-    """The distinct keys in order of appearance, and each key's place among them."""
-    places: dict[Key, int] = {}
-    codes = [places.setdefault(key, len(places)) for key in keys]
-    return list(places), np.array(codes, np.int32)
 
 
 def merge_codes(pieces: Sequence[tuple[Sequence[Key], Ints]]) -> list[Key]:
@@ -62,14 +34,16 @@ def classes_of_labels(labels: Sequence[str], numbered: bool) -> tuple[Classes, I
 
 def distinct_names(names: Sequence[str], numbers: Sequence[Id]) -> list[str]:
     """Two classes may share a name (ImageNet has two cranes); the later one gets its number added."""
-    first = {name: index for index, name in reversed(list(enumerate(names)))}
-    return [name if first[name] == index else f"{name} ({numbers[index]})" for index, name in enumerate(names)]
+    first: dict[str, int] = {}
+    return [
+        name if first.setdefault(name, index) == index else f"{name} ({numbers[index]})"
+        for index, name in enumerate(names)
+    ]
 
 
-def voc_pixels_for(layout: str, reading: Reading) -> str | None:
+def voc_pixels_for(layout: Layout, reading: Reading) -> VocPixels | None:
     """How to take the corners of the formats that count pixels as VOC does."""
-    is_corners = layout in ("xyxy", "yxyx") and not is_normalized(layout)
-    return (reading.voc_pixels or "inclusive") if is_corners else None
+    return (reading.voc_pixels or "inclusive") if layout in ("xyxy", "yxyx") else None
 
 
 def known_sizes(widths: Sequence[Any], heights: Sequence[Any]) -> Floats:

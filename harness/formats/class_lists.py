@@ -9,10 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from harness.core.table import Classes, Table, clean_name
+from harness.core.names import class_number, clean_name
+from harness.core.settings import Reading
+from harness.core.table import Classes, Table
 from harness.findings import InputError, listed, quoted
 from harness.formats import files
-from harness.formats.build import class_number, distinct_names
+from harness.formats.build import distinct_names
 from harness.support import limits
 
 YAML_SUFFIXES = (".yaml", ".yml")
@@ -136,8 +138,14 @@ def read_class_map(given: Path | dict[Any, Any], encoding: str | None) -> dict[s
     return {clean_name(key): None if key in dropped else clean_name(value) for key, value in content.items()}
 
 
-def with_class_list(table: Table, classes: Classes) -> Table:
-    """Name the class numbers of a ground truth."""
+def with_classes(table: Table, classes: Classes, reading: Reading) -> Table:
+    """The table with a class list. The numbers of predictions are named only when they are joined, after any map."""
+    if reading.side == "predictions" or (reading.side is None and table.score is not None):
+        return replace(table, classes=replace(table.classes, listing=classes))
+    return table if table.classes.named or table.classes.positions is None else with_numbers_named(table, classes)
+
+
+def with_numbers_named(table: Table, classes: Classes) -> Table:
     row_of = {position: row for row, position in enumerate(classes.positions or ())}
     label = np.array([row_of.get(position, -1) for position in table.classes.positions or ()], np.int32)[table.label]
     if len(strays := np.flatnonzero(label < 0)):

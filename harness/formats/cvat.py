@@ -6,13 +6,17 @@ from pathlib import Path
 import numpy as np
 from lxml import etree
 
+from harness.core.arrays import factorize
 from harness.core.boxes import is_normalized, to_xywh
 from harness.core.flags import CROWD, DIFFICULT
-from harness.core.options import Reading
-from harness.core.table import Classes, Images, Source, Table, clean_name
+from harness.core.names import clean_name
+from harness.core.settings import Reading
+from harness.core.table import Classes, Images, Source, Table
 from harness.findings import InputError, counted, note
 from harness.formats import files
-from harness.formats.build import factorize, known_sizes, malformed
+from harness.formats.build import known_sizes, malformed
+from harness.formats.cells import as_verdict
+from harness.formats.folders import Folder
 from harness.formats.xml_parsing import new_parser, parse_xml
 from harness.support import limits
 
@@ -39,7 +43,7 @@ def read(path: Path, reading: Reading) -> Table:
             problem = f"a <{shape.tag!s}> without a label, or without numbers for its coordinates or score"
             raise malformed(f"{path} line {shape.sourceline}", problem) from None
         flags.append(
-            sum({bit for key, bit in FLAG_ATTRIBUTES.items() if attributes.get(key, "").lower() in ("true", "1")})
+            sum({bit for key, bit in FLAG_ATTRIBUTES.items() if key in attributes and as_verdict(attributes[key])})
         )
     classes, label = factorize([*(declared or sorted(names)), *names])
     layout = reading.box or "xyxy"
@@ -82,3 +86,8 @@ def _corners(shape: etree._Element) -> list[float]:
     cos, sin, width, height = abs(math.cos(angle)), abs(math.sin(angle)), right - left, bottom - top
     grow_x, grow_y = (width * cos + height * sin - width) / 2, (width * sin + height * cos - height) / 2
     return [left - grow_x, top - grow_y, right + grow_x, bottom + grow_y]
+
+
+def read_export(folder: Folder, reading: Reading) -> Table:
+    """An unpacked export, whose one XML file lies among the pictures."""
+    return read(folder.root / folder.files("xml")[0], reading)

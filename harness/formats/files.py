@@ -1,28 +1,44 @@
-"""Finding files and turning them into bytes or text, with located errors."""
+"""The one place where input is opened, listed or looked for. It adds every answer to the current `Inputs`.
 
+A reader that went to the file system by itself would let a stale score be reused, and `convert` replace its source.
+"""
+
+import io
 import os
+import re
+import stat
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
+from pathlib import Path, PurePosixPath
+from typing import Literal
 
-from harness.core.flags import PICTURE_SUFFIXES
-from harness.findings import InputError, listed
-from harness.formats.rows._text import read_files
+from harness.findings import Code, InputError
+from harness.formats import inputs
+from harness.formats.inputs import Inputs, Question, record, recording
 from harness.support import limits
-from harness.support.frozen import frozen
+from harness.support.deferred import deferred
+from harness.support.hashing import bytes_digest, file_digest
+from harness.support.threads import parallel_map, spans
+
+Kind = Literal["file", "folder", "other", "missing"]
 
 BOM = b"\xef\xbb\xbf"
-SPLIT_NAMES = frozenset(["train", "val", "valid", "validation", "test", "trainval"])
+HEAD_BYTES = 8192
+SMALL_FILE_BYTES = 1 << 20
+FILES_PER_TASK = 512
 _NOT_DATA = ("__MACOSX", "__pycache__", "Thumbs.db", "desktop.ini")
+
+_upright_size = deferred("formats.picture_headers", "upright_size")
+_read_small_files = deferred("formats.rows._text", "read_files")
 
 
 @contextmanager
-def reading(path: object) -> Iterator[None]:
+def read_errors(path: object) -> Iterator[None]:
     """Turn a failure to read into an error that names the file."""
     try:
         yield
     except OSError as failure:
-        code = "missing-path" if isinstance(failure, FileNotFoundError) else "unreadable-file"
+        code: Code = "missing-path" if isinstance(failure, FileNotFoundError) else "unreadable-file"
         raise InputError.of(code, f"{failure.filename or path}: {failure.strerror or failure}.") from None
     except UnicodeError as failure:
         raise encoding_error(path, failure) from None
@@ -37,16 +53,103 @@ def encoding_error(path: object, failure: UnicodeError) -> InputError:
     return InputError.of("wrong-encoding", f"{path} is not UTF-8 text. Save it as UTF-8, or pass {hint}.")
 
 
+def kind_of(path: Path | str) -> Kind:
+    """What a path leads to, through any links."""
+    kind: Kind
+    try:
+        mode = os.stat(path).st_mode
+        kind = "folder" if stat.S_ISDIR(mode) else "file" if stat.S_ISREG(mode) else "other"
+    except (OSError, ValueError):
+        kind = "missing"
+    record("kind", path, kind)
+    return kind
+
+
+def is_file(path: Path | str) -> bool:
+    return kind_of(path) == "file"
+
+
+def is_folder(path: Path | str) -> bool:
+    return kind_of(path) == "folder"
+
+
+def size_of(path: Path) -> int:
+    """It needs no record of its own, since it follows from the content."""
+    with read_errors(path):
+        return path.stat().st_size
+
+
+def entries(folder: Path | str, pattern: str = "") -> tuple[list[str], list[str]]:
+    """The sorted names of a folder's visible files and of its subfolders. A broken link counts as a file.
+
+    With a pattern, only the names that match it in any case are given, and so only those are recorded.
+    """
+    names: list[str] = []
+    subfolders: list[str] = []
+    matches = re.compile(pattern, re.IGNORECASE).fullmatch if pattern else None
+    with read_errors(folder), os.scandir(folder) as found:
+        for entry in found:
+            name = entry.name
+            if (matches and not matches(name)) or name[0] == "." or name in _NOT_DATA:
+                continue
+            if entry.is_dir():
+                subfolders.append(name)
+            elif entry.is_file() or not os.path.exists(entry):
+                names.append(name)
+    answer = sorted(names), sorted(subfolders)
+    record("entries", folder, answer, pattern)
+    return answer
+
+
+def written_path(text: str) -> tuple[str, ...]:
+    """The parts of a path that a file names, which may have been written on any system."""
+    if current := inputs.current():
+        current.follows_paths = True
+    return PurePosixPath(text.replace("\\", "/").replace("\0", "")).parts
+
+
+def head_of(path: Path | str, encoding: str | None = None) -> str:
+    """The start of a file, good enough to tell its format."""
+    with read_errors(path), open(path, "rb") as file:
+        data = file.read(HEAD_BYTES)
+    record("head", path, bytes_digest(data))
+    return data.decode(encoding or "utf-8", "replace").removeprefix("\ufeff").lstrip()
+
+
+def open_large(path: Path | str) -> io.FileIO:
+    """A file that is read a piece at a time, perhaps by several threads that each open it."""
+    if (current := inputs.current()) and current.question("content", path) not in current.answers:
+        record("content", path, file_digest(path))
+    return io.FileIO(path)
+
+
 def read_bytes(path: Path | str, most: int = limits.SETTINGS_BYTES) -> bytes:
-    with reading(path), open(path, "rb") as file:
+    with read_errors(path), open(path, "rb") as file:
         size = os.fstat(file.fileno()).st_size
         limits.require_within(size, most, path, "bytes for a file of its kind")
-        data = file.read(size + 1 if size else limits.SETTINGS_BYTES)  # a device has no size, and may have no end
+        data = file.read(size + 1 if size else limits.SETTINGS_BYTES)  # A device has no size, and may have no end.
+    if inputs.current():
+        record("content", path, bytes_digest(data))
     return data
 
 
+def _small_contents(paths: Sequence[str]) -> list[bytes | None]:
+    """None stands for a file that is large or cannot be read."""
+    return _read_small_files(os.fsencode("\0".join(paths)).split(b"\0")[: len(paths)], SMALL_FILE_BYTES)
+
+
+def read_many(paths: Sequence[str], most: int = limits.RECORD_BYTES) -> list[bytes]:
+    """The contents of many small files. A large or unreadable one is read again, for its content or its error."""
+    small = zip(paths, _small_contents(paths), strict=True)
+    contents = [read_bytes(path, most) if data is None else data for path, data in small]
+    if inputs.current():
+        for path, data in zip(paths, contents, strict=True):
+            record("content", path, bytes_digest(data))
+    return contents
+
+
 def decode(data: bytes, path: object, encoding: str | None) -> str:
-    with reading(path):
+    with read_errors(path):
         return data.decode(encoding or "utf-8").removeprefix("\ufeff")
 
 
@@ -65,82 +168,39 @@ def unquoted(text: str) -> str:
     return text[1:-1] if len(text) > 2 and text[0] == text[-1] == '"' and '"' not in text[1:-1] else text
 
 
-def read_many(paths: Sequence[str], most: int = limits.RECORD_BYTES) -> list[bytes]:
-    """The contents of many small files. A large or unreadable one is read again, for its content or its error."""
-    contents = read_files(os.fsencode("\0".join(paths)).split(b"\0")[: len(paths)], 1 << 20)
-    return [read_bytes(path, most) if data is None else data for path, data in zip(paths, contents, strict=True)]
+def picture_size(path: str) -> tuple[int, int]:
+    """The width and height of a picture as it is shown."""
+    try:
+        size = _upright_size(path)
+    except (OSError, ValueError, SyntaxError) as failure:
+        cause = getattr(failure, "strerror", None) or "it is damaged, or of a kind that Pillow cannot open"
+        raise InputError.of("unreadable-picture", f"{path}: cannot read the picture's size: {cause}.") from None
+    record("picture", path, size)
+    return size
 
 
-def head_of(path: Path | str, encoding: str | None = None) -> str:
-    """The start of a file, good enough to tell its format."""
-    with reading(path), open(path, "rb") as file:
-        return file.read(8192).decode(encoding or "utf-8", "replace").removeprefix("\ufeff").lstrip()
+def ask_again(questions: Sequence[Question]) -> Inputs | None:
+    """Today's answers, or None if a file can no longer be read. Sizes and times of files are never trusted."""
+    contents = [path for topic, path, _ in questions if topic == "content"]
+    today = Inputs()
+    try:
+        with recording(today):
+            for topic, path, pattern in questions:
+                if topic == "kind":
+                    kind_of(path)
+                elif topic == "entries":
+                    entries(path, pattern)
+                elif topic == "head":
+                    head_of(path)
+                elif topic == "picture":
+                    picture_size(path)
+            parallel_map(_record_contents, [contents[span] for span in spans(len(contents), FILES_PER_TASK)])
+    except (InputError, OSError):
+        return None
+    return today
 
 
-@frozen
-class Folder:
-    """The visible files below a folder: relative paths with forward slashes, sorted, by lower-case extension."""
-
-    root: Path
-    by_suffix: dict[str, list[str]]
-
-    def files(self, *suffixes: str) -> list[str]:
-        return [name for suffix in suffixes for name in self.by_suffix.get(suffix, ())]
-
-    def pictures(self) -> list[str]:
-        return sorted(self.files(*PICTURE_SUFFIXES))
-
-    def paths(self, names: Sequence[str]) -> list[str]:
-        prefix = os.path.join(self.root, "")
-        return [prefix + name for name in names]
-
-    def splits(self) -> list[str]:
-        """The splits that its annotation files lie under, at any depth."""
-        folders = {name.rpartition("/")[0] for name in self.files("xml", "txt", "json", "csv")}
-        return sorted({part for folder in folders for part in folder.split("/")} & SPLIT_NAMES)
-
-    def within(self, split: str) -> "Folder":
-        kept = {
-            suffix: [name for name in names if f"/{split}/" in f"/{name}"] for suffix, names in self.by_suffix.items()
-        }
-        return Folder(self.root, kept)
-
-    @classmethod
-    def of_file(cls, path: Path, suffix: str) -> "Folder":
-        return cls(path.parent, {suffix: [path.name]})
-
-
-def scan(root: Path) -> Folder:
-    by_suffix: dict[str, list[str]] = {}
-    visited = set()
-    pending = [""]
-    with reading(root):
-        while pending:
-            prefix = pending.pop()
-            if (real := os.path.realpath(root / prefix)) in visited:  # a link may lead back up
-                continue
-            visited.add(real)
-            with os.scandir(root / prefix) as entries:
-                for entry in entries:
-                    name = entry.name
-                    if name[0] == "." or name in _NOT_DATA:
-                        continue
-                    if entry.is_dir():
-                        pending.append(f"{prefix}{name}/")
-                    elif entry.is_file() or not os.path.exists(entry):  # a broken link will be reported
-                        by_suffix.setdefault(name.rpartition(".")[2].lower(), []).append(prefix + name)
-    return Folder(root, {suffix: sorted(names) for suffix, names in by_suffix.items()})
-
-
-def choose_split(present: Sequence[str], wanted: str | None, dataset: object) -> str:
-    """The wanted split, or the only one present."""
-    choices = listed(present, most=12) or "none"
-    if wanted is None and len(present) == 1:
-        return present[0]
-    if wanted is None:
-        raise InputError.of("ambiguous-split", f"{dataset} has several splits: {choices}. Pass --split with one.")
-    synonyms = ("val", "valid", "validation")
-    for name in (wanted, *(synonyms if wanted in synonyms else ())):
-        if name in present:
-            return name
-    raise InputError.of("unknown-split", f"{dataset} has no split {wanted!r} for --split. Present: {choices}.")
+def _record_contents(paths: Sequence[str]) -> None:
+    small = _small_contents(paths) if len(paths) > 1 else [None]
+    for path, data in zip(paths, small, strict=True):
+        record("content", path, file_digest(path) if data is None else bytes_digest(data))

@@ -1,41 +1,23 @@
-"""The sizes of pictures, from their headers, and where the pictures of a table are."""
+"""Where the pictures of a table's images are, and the sizes that they give."""
 
-import threading
-import warnings
+import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from harness.core.table import Floats, Images, without_picture_suffix
+from harness.core.arrays import Floats
+from harness.core.names import without_picture_suffix
+from harness.core.table import Images, Source
 from harness.findings import InputError
-from harness.formats.files import scan
-
-ORIENTATION_TAG = 274
-QUARTER_TURNS = (5, 6, 7, 8)
-_PILLOW_SETTINGS = threading.Lock()
+from harness.formats import files
+from harness.formats.folders import scan
 
 
 def picture_sizes(paths: Sequence[str]) -> Floats:
-    """Width and height of each upright picture: labels refer to the picture as EXIF turns it."""
-    from PIL import Image
-
-    sizes = np.empty((len(paths), 2))
-    with _PILLOW_SETTINGS, warnings.catch_warnings(action="ignore"):
-        pixel_limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None  # nothing is decoded, so any size is safe
-        try:
-            for row, path in enumerate(paths):
-                with Image.open(path) as picture:
-                    # The base method reads the header alone; PNG's own would decode the picture. TIFF turns itself.
-                    turn = "exif" in picture.info and Image.Image.getexif(picture).get(ORIENTATION_TAG)
-                    sizes[row] = picture.size[::-1] if turn in QUARTER_TURNS else picture.size
-        except (OSError, ValueError, SyntaxError) as failure:
-            cause = getattr(failure, "strerror", None) or "it is damaged, or of a kind that Pillow cannot open"
-            raise InputError.of("unreadable-picture", f"{path}: cannot read the picture's size: {cause}.") from None
-        finally:
-            Image.MAX_IMAGE_PIXELS = pixel_limit
-    return sizes
+    return np.array([files.picture_size(path) for path in paths], np.float64).reshape(-1, 2)
 
 
 def locate_pictures(images: Images, folders: Sequence[Path]) -> Images:
@@ -54,28 +36,29 @@ def locate_pictures(images: Images, folders: Sequence[Path]) -> Images:
             by_path.get(path) or by_stem.get(stem, "") for path, stem in zip(images.paths, images.stems, strict=True)
         ]
         if any(found):
-            return replace(images, pictures=found)
+            return images.with_pictures(found)
     return images
 
 
-def usual_picture_folders(dataset: Path, split: str | None) -> list[Path]:
-    """Where datasets of each format keep their pictures."""
-    near = [dataset] if dataset.is_dir() else []
-    near += [dataset.parent, dataset.parent.parent]
-    names = ["JPEGImages", "images", split or dataset.stem.rpartition("_")[2]]
-    folders = [base / name for base in near for name in names if name and (base / name).is_dir()]
-    beside = dataset if dataset.is_dir() else dataset.parent
-    return [*folders, beside] if any(beside.glob("*.[jJpP][pPnN]*[gG]")) else folders
+def picture_folders(source: Source, named: Path | None) -> list[Path]:
+    """The folder that was named, or else those where datasets of each format keep their pictures."""
+    if named or source.in_memory:
+        return [named] if named else []
+    dataset = Path(source.path)
+    beside = dataset if files.is_folder(dataset) else dataset.parent
+    near = dict.fromkeys([beside, dataset.parent, dataset.parent.parent])
+    names = ["JPEGImages", "images", source.split or dataset.stem.rpartition("_")[2]]
+    folders = [base / name for base in near for name in names if name and files.is_folder(base / name)]
+    with suppress(InputError):  # A folder may let its files be read without letting them be listed.
+        if files.entries(beside, r".*\.(jpe?g|png)")[0]:
+            folders.append(beside)
+    return folders
 
 
 def with_sizes(images: Images, folders: Sequence[Path]) -> Images:
     """Sizes that the annotations lack, from the pictures."""
     images = locate_pictures(images, folders)
-    unknown = [
-        row for row in np.flatnonzero(np.isnan(images.sizes[:, 0])).tolist() if images.pictures and images.pictures[row]
-    ]
-    if not (unknown and images.pictures):
-        return images
-    sizes = images.sizes.copy()
-    sizes[unknown] = picture_sizes([images.pictures[row] for row in unknown])
-    return replace(images, sizes=sizes)
+    pictures, sizes = images.pictures, images.sizes.copy()
+    unknown = [row for row, picture in enumerate(pictures) if picture and math.isnan(sizes[row, 0])]
+    sizes[unknown] = picture_sizes([pictures[row] for row in unknown])
+    return replace(images, sizes=sizes) if unknown else images

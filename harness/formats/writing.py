@@ -7,7 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from harness.core.boxes import unsized_images
-from harness.core.table import Classes, Id, Images, Table
+from harness.core.names import Id
+from harness.core.table import Classes, Images, Table
 from harness.findings import InputError, counted, listed, quoted
 
 _UNSAFE = re.compile(r'[\x00-\x1f\x7f<>:"|?*]|^\.')

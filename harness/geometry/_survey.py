@@ -30,7 +30,7 @@ def survey_rows(
 ) -> tuple:
     """Hash each row, and count the rows with a number that is not finite or too large, and those with no area."""
     row: Size
-    wild: Size = 0
+    not_finite: Size = 0
     empty: Size = 0
     value: cython.double = 0
     position: Hash
@@ -39,7 +39,7 @@ def survey_rows(
         for row in range(image.shape[0]):
             if score.shape[0]:
                 value = score[row]
-            wild += not (
+            not_finite += not (
                 (fabs(box[row, 0]) + fabs(box[row, 1]) + fabs(box[row, 2]) + fabs(box[row, 3]) <= largest)
                 & (fabs(value) <= 1.7976931348623157e308)
             )
@@ -49,7 +49,7 @@ def survey_rows(
             hashes[row] = cython.cast(
                 cython.uint, ((position * 3 + size) * cython.cast(Hash, 0x1E3779B97F4A7C15)) >> 32
             )
-    return wild, empty
+    return not_finite, empty
 
 
 def mark_shared(

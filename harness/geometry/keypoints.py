@@ -1,21 +1,25 @@
 """Keypoints: the box around them, and their similarity, which stands in for IoU."""
 
-from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
+from harness.core.arrays import Bools, Floats
 from harness.core.boxes import to_xywh
-from harness.core.table import Floats, Ragged, Table
+from harness.core.protocols import Protocol
+from harness.core.shapes import Ragged
+from harness.core.table import Table
 from harness.findings import InputError
 from harness.geometry._shapes import keypoint_similarities
-from harness.geometry.pairs import Pairs
+from harness.geometry.pairs import ObjectIndex, Pairs, candidate_pairs
+from harness.support.frozen import frozen
 from harness.support.threads import parallel_map, spans
 
 ROWS_PER_TASK = 16_384
 
 
-def checked_points(table: Table, count: int | None, may_lack: bool = False) -> Ragged:
+def _checked_points(table: Table, count: int | None, may_lack: bool = False) -> Ragged:
     """The table's keypoints, with `count` of them on every row, or as many as the first row has."""
     points = table.keypoints or Ragged.of(np.zeros(1), np.zeros(len(table), np.int64))
     lengths = points.ends - points.starts
@@ -32,24 +36,56 @@ def checked_points(table: Table, count: int | None, may_lack: bool = False) -> R
     return points
 
 
-def extents(table: Table) -> Floats:
-    points = checked_points(table, None)
+def bounds(table: Table) -> tuple[Floats, None]:
+    points = _checked_points(table, None)
     numbers = points.values[points.starts[:, None] + np.arange(points.ends[0] - points.starts[0])]
     xs, ys = numbers[:, 0::3], numbers[:, 1::3]
-    return to_xywh(np.column_stack([xs.min(axis=1), ys.min(axis=1), xs.max(axis=1), ys.max(axis=1)]), "xyxy")
+    return to_xywh(np.column_stack([xs.min(axis=1), ys.min(axis=1), xs.max(axis=1), ys.max(axis=1)]), "xyxy"), None
 
 
-def keypoint_pairs(
-    candidates: Pairs, detections: Table, objects: Table, sigmas: Sequence[float], floor: float
-) -> Pairs:
-    found, true = checked_points(detections, len(sigmas)), checked_points(objects, len(sigmas), may_lack=True)
-    variances, area, similarity = (np.array(sigmas) * 2) ** 2, objects.areas(), np.empty(len(candidates.object))
+def fits(predictions: Table, protocol: Protocol) -> bool:
+    """Whether every pose has the protocol's number of points."""
+    points = predictions.keypoints
+    return points is not None and bool((points.ends - points.starts == 3 * len(protocol.sigmas or ())).all())
+
+
+def coco_fields(table: Table, protocol: Protocol) -> dict[str, list[Any]]:
+    points, unlabelled = table.keypoints, [0] * 3 * len(protocol.sigmas or ())
+    return {"keypoints": [points[row].tolist() or unlabelled for row in range(len(table))]} if points else {}
+
+
+@frozen
+class ObjectPoses:
+    points: Ragged
+    box: Floats
+    area: Floats
+    variances: Floats
+
+
+def prepare(objects: Table, _: Bools, protocol: Protocol) -> ObjectPoses:
+    sigmas = np.array(protocol.sigmas or ())
+    points = _checked_points(objects, len(sigmas), may_lack=True)
+    return ObjectPoses(points, objects.box, objects.areas(), (sigmas * 2) ** 2)
+
+
+def overlaps(objects: ObjectPoses, index: ObjectIndex, detections: Table, wanted: Bools | None, floor: float) -> Pairs:
+    candidates = candidate_pairs(index, detections, wanted)
+    found, similarity = _checked_points(detections, len(objects.variances)), np.empty(len(candidates.object))
 
     def compare(rows: slice) -> None:
-        starts = candidates.starts[rows.start : rows.stop + 1]
-        theirs = (true.values, true.starts, true.ends, objects.box, area)
         keypoint_similarities(
-            starts, candidates.object, found.values, found.starts[rows], *theirs, variances, floor, similarity
+            pair_starts=candidates.starts[rows.start : rows.stop + 1],
+            pair_object=candidates.object,
+            points=found.values,
+            starts=found.starts[rows],
+            object_points=objects.points.values,
+            object_starts=objects.points.starts,
+            object_ends=objects.points.ends,
+            object_box=objects.box,
+            object_area=objects.area,
+            variances=objects.variances,
+            floor=floor,
+            similarity=similarity,
         )
 
     parallel_map(compare, spans(len(detections), ROWS_PER_TASK))

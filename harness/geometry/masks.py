@@ -5,11 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from harness.core.arrays import Array, Bools, Floats, Ints
 from harness.core.flags import COMPRESSED, NO_MASK, POLYGONS, RUNS
-from harness.core.table import Array, Bools, Floats, Ints, Masks, Ragged, Table
+from harness.core.protocols import Protocol
+from harness.core.shapes import Masks, Ragged
+from harness.core.table import Table
 from harness.findings import InputError
 from harness.geometry._shapes import mask_ious, measure_masks
-from harness.geometry.pairs import Pairs
+from harness.geometry.pairs import ObjectIndex, Pairs, candidate_pairs
 from harness.support import limits
 from harness.support.frozen import frozen
 from harness.support.threads import parallel_map, spans
@@ -29,7 +32,7 @@ def _bad(table: Table, rows: Array, problem: str) -> InputError:
     return InputError.of("bad-mask", f"{table.locate(rows)}: {problem}.")
 
 
-def rasterize(table: Table) -> Rasters:
+def _rasterize(table: Table) -> Rasters:
     """Every row's mask in compressed form. Polygons take the size of their image."""
     masks = table.masks
     if not len(table):
@@ -62,8 +65,8 @@ def _encode(table: Table, masks: Masks, rows: Array, size: Ints) -> list[bytes]:
     numbers = masks.numbers
     far = np.flatnonzero(np.abs(numbers.values) > limits.POLYGON_COORDINATE)
     is_far = np.searchsorted(far, numbers.starts) < np.searchsorted(far, numbers.ends)
-    if len(wild := np.flatnonzero(is_far & (masks.kind == POLYGONS))):
-        raise _bad(table, wild, f"a polygon reaches past the limit of {limits.POLYGON_COORDINATE:,.0f} pixels")
+    if len(far_rows := np.flatnonzero(is_far & (masks.kind == POLYGONS))):
+        raise _bad(table, far_rows, f"a polygon reaches past the limit of {limits.POLYGON_COORDINATE:,.0f} pixels")
     breaks = np.flatnonzero(np.isnan(numbers.values))
     first_breaks = np.searchsorted(breaks, numbers.starts[rows]).tolist()
     last_breaks = np.searchsorted(breaks, numbers.ends[rows]).tolist()
@@ -88,7 +91,7 @@ def _encode(table: Table, masks: Masks, rows: Array, size: Ints) -> list[bytes]:
     return encoded
 
 
-def measure(table: Table, rasters: Rasters) -> tuple[Floats, Floats]:
+def _measure(table: Table, rasters: Rasters) -> tuple[Floats, Floats]:
     """Each mask's area and box."""
     area, box, text = np.empty(len(table)), np.empty((len(table), 4)), rasters.text
 
@@ -101,19 +104,32 @@ def measure(table: Table, rasters: Rasters) -> tuple[Floats, Floats]:
     return area, box
 
 
+def bounds(table: Table) -> tuple[Floats, Floats]:
+    area, box = _measure(table, _rasterize(table))
+    return box, area
+
+
+def coco_fields(table: Table, _: Protocol) -> dict[str, list[Any]]:
+    rasters = _rasterize(table)
+    sizes = enumerate(rasters.size.tolist())
+    return {"segmentation": [{"size": size, "counts": rasters.text[row].tobytes()} for row, size in sizes]}
+
+
 @frozen
 class ObjectMasks:
     rasters: Rasters
     area: Floats
-
-    @classmethod
-    def of(cls, objects: Table) -> "ObjectMasks":
-        rasters = rasterize(objects)
-        return cls(rasters, measure(objects, rasters)[0])
+    is_crowd: Bools
 
 
-def mask_pairs(candidates: Pairs, detections: Table, objects: ObjectMasks, is_crowd: Bools, floor: float) -> Pairs:
-    rasters, theirs = rasterize(detections), objects.rasters.text
+def prepare(objects: Table, is_crowd: Bools, _: Protocol) -> ObjectMasks:
+    rasters = _rasterize(objects)
+    return ObjectMasks(rasters, _measure(objects, rasters)[0], is_crowd)
+
+
+def overlaps(objects: ObjectMasks, index: ObjectIndex, detections: Table, wanted: Bools | None, floor: float) -> Pairs:
+    candidates = candidate_pairs(index, detections, wanted)
+    rasters, theirs = _rasterize(detections), objects.rasters.text
     owner = candidates.detection
     if len(unlike := owner[(rasters.size[owner] != objects.rasters.size[candidates.object]).any(axis=1)]):
         problem = "the mask's size is not that of the ground truth's masks in its image"
@@ -122,12 +138,19 @@ def mask_pairs(candidates: Pairs, detections: Table, objects: ObjectMasks, is_cr
 
     def overlap(rows: slice) -> None:
         damaged = mask_ious(
-            candidates.starts[rows.start : rows.stop + 1],
-            candidates.object,
-            *(text.values, text.starts[rows], text.ends[rows], pixels[rows]),
-            *(theirs.values, theirs.starts, theirs.ends, objects.area, is_crowd.view(np.uint8)),
-            floor,
-            iou,
+            pair_starts=candidates.starts[rows.start : rows.stop + 1],
+            pair_object=candidates.object,
+            text=text.values,
+            starts=text.starts[rows],
+            ends=text.ends[rows],
+            pixels=pixels[rows],
+            object_text=theirs.values,
+            object_starts=theirs.starts,
+            object_ends=theirs.ends,
+            object_area=objects.area,
+            object_is_crowd=objects.is_crowd.view(np.uint8),
+            floor=floor,
+            iou=iou,
         )
         if damaged >= 0:
             raise _bad(detections, np.array([rows.start + damaged]), DAMAGED)

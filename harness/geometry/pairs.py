@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from harness.core.table import Array, Bools, Floats, Ints, Table
+from harness.core.arrays import Array, Bools, Floats, Ints
+from harness.core.protocols import Arithmetic, Protocol
+from harness.core.table import Table
 from harness.geometry._boxes import box_pairs, index_objects
 from harness.support import limits
-from harness.support.arrays import taken
 from harness.support.frozen import frozen
 from harness.support.threads import parallel_map, spans
 
@@ -55,7 +56,7 @@ class Pairs:
 
     def where(self, keep: Bools) -> "Pairs":
         kept_before = np.concatenate([[0], np.cumsum(keep)]).astype(np.int32)
-        return Pairs(taken(kept_before, self.starts), self.object[keep], self.iou[keep])
+        return Pairs(kept_before.take(self.starts), self.object[keep], self.iou[keep])
 
     def best(self) -> tuple[Floats, Ints]:
         """Each detection's highest IoU and the first object to have it; 0 and -1 where it overlaps none."""
@@ -93,20 +94,34 @@ def find_pairs(
     box: Floats,
     floor: float,
     wanted: Bools | None = None,
-    arithmetic: str = "float64",
+    arithmetic: Arithmetic = "float64",
     epsilon: float = 0.0,
 ) -> Pairs:
     """The pairs whose IoU is at least `floor`. With a floor of 0, all pairs of an image and class, without IoUs."""
     labels = np.zeros(len(image), np.int32) if index.across_classes or label is None else label
     is_wanted = (np.ones(len(image), bool) if wanted is None else wanted).view(np.uint8)
-    objects = (index.image_starts, index.row, index.label, index.box, index.is_crowd, index.reach)
     starts = np.zeros(len(image) + 1, np.int32)
     found = 0
 
     def pair_up(rows: slice) -> tuple[bytes, bytes]:
         nonlocal found
-        rules = (floor, arithmetic == "float32" and floor > 0, epsilon, limits.PAIRS)
-        pairs = box_pairs(image[rows], labels[rows], box[rows], is_wanted[rows], *objects, *rules, starts[1:][rows])
+        pairs = box_pairs(
+            image=image[rows],
+            label=labels[rows],
+            box=box[rows],
+            wanted=is_wanted[rows],
+            image_starts=index.image_starts,
+            object_row=index.row,
+            object_label=index.label,
+            object_box=index.box,
+            object_is_crowd=index.is_crowd,
+            reach=index.reach,
+            floor=floor,
+            in_float32=arithmetic == "float32" and floor > 0,
+            epsilon=epsilon,
+            most_pairs=limits.PAIRS,
+            counts=starts[1:][rows],
+        )
         found += len(pairs[0]) // 4
         limits.require_within(found, limits.PAIRS, "The predictions", "overlapping pairs of a detection and an object")
         return pairs
@@ -114,6 +129,20 @@ def find_pairs(
     parts = parallel_map(pair_up, spans(len(image), ROWS_PER_TASK))
     rows = np.frombuffer(b"".join(part[0] for part in parts), np.int32)
     return Pairs(np.cumsum(starts, out=starts), rows, np.frombuffer(b"".join(part[1] for part in parts)))
+
+
+def box_overlaps(
+    protocol: Protocol, index: ObjectIndex, detections: Table, wanted: Bools | None, floor: float
+) -> Pairs:
+    epsilon = 0.0 if detections.normalized else protocol.iou_epsilon  # It is meant to be tiny beside a pixel.
+    return find_pairs(
+        index, detections.image, detections.label, detections.box, floor, wanted, protocol.arithmetic, epsilon
+    )
+
+
+def candidate_pairs(index: ObjectIndex, detections: Table, wanted: Bools | None) -> Pairs:
+    """Every pair of one image and class, for shapes that may reach beyond their boxes."""
+    return find_pairs(index, detections.image, detections.label, detections.box, 0, wanted)
 
 
 def iou_matrix(first: Floats, second: Floats) -> Floats:

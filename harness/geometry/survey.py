@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from harness.core.table import Array, Table
+from harness.core.arrays import Array
+from harness.core.table import Table
 from harness.geometry._survey import mark_shared, survey_rows
 from harness.support import limits
 from harness.support.frozen import frozen
@@ -13,7 +14,7 @@ SIEVE_FACTORS = (0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0xD6E8FEB86659FD93)  # 
 
 @frozen
 class Survey:
-    wild: Array
+    not_finite: Array  # NaN, infinite or beyond the limit
     empty: Array
     repeats: Array  # same image, class, box and score as an earlier row
 
@@ -21,18 +22,18 @@ class Survey:
 def survey(table: Table) -> Survey:
     score = np.empty(0) if table.score is None else table.score
     hashes = np.empty(len(table), np.uint32)
-    wild, empty = survey_rows(table.image, table.label, table.box, score, limits.COORDINATE, hashes)
+    not_finite, empty = survey_rows(table.image, table.label, table.box, score, limits.COORDINATE, hashes)
     return Survey(
-        _wild_rows(table) if wild else NO_ROWS,
+        _not_finite_rows(table) if not_finite else NO_ROWS,
         np.flatnonzero((table.box[:, 2] <= 0) | (table.box[:, 3] <= 0)) if empty else NO_ROWS,
         _repeats(table, hashes),
     )
 
 
-def _wild_rows(table: Table) -> Array:
+def _not_finite_rows(table: Table) -> Array:
     with np.errstate(over="ignore"):
-        tame = np.abs(table.box).sum(axis=1) <= limits.COORDINATE
-    return np.flatnonzero(~(tame if table.score is None else tame & np.isfinite(table.score)))
+        is_finite = np.abs(table.box).sum(axis=1) <= limits.COORDINATE
+    return np.flatnonzero(~(is_finite if table.score is None else is_finite & np.isfinite(table.score)))
 
 
 def _repeats(table: Table, hashes: Array) -> Array:

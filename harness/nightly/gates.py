@@ -1,78 +1,123 @@
-"""Floors, and limits on the drop from a baseline."""
+"""Floors, and limits on how much worse than its baseline a model may get."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import field
 
 import numpy as np
 
 from harness.analysis.bootstrap import p_value, significant
-from harness.core.results import Board, Check, Entry
+from harness.core.arrays import Floats
+from harness.core.results import Board, Check, Columns, Entry, Scorecard
+from harness.evaluation.metrics import Reported
 from harness.findings import listed
 from harness.nightly.history import Baseline
-from harness.pipeline.plan import Gate
+from harness.support.frozen import frozen
 
 ROUNDING = 1e-12
 NAMED_CLASSES = 5
+
+
+@frozen
+class Gate:
+    """Limits by metric, as fractions. A drop is a change for the worse, so it is a rise where lower is better."""
+
+    min: dict[str, float] = field(default_factory=dict)
+    class_min: dict[str, float] = field(default_factory=dict)
+    max_drop: dict[str, float] = field(default_factory=dict)
+    max_class_drop: dict[str, float] = field(default_factory=dict)
+    significant: bool = False
+
+
+@frozen
+class _Comparison:
+    """One metric of one model, tonight and at its baseline. Without a baseline it is compared with itself."""
+
+    metric: str
+    now: Scorecard
+    before: Scorecard
+    reported: Mapping[str, Reported]
+    headline: str
+    wants_significance: bool
+    same_draws: bool
+
+    @property
+    def sign(self) -> int:
+        return self.reported[self.metric].sign
+
+    @property
+    def class_column(self) -> str:
+        """A metric without values for each class goes by the headline's."""
+        return self.metric if self.metric in self.now.per_class else self.headline
+
+    def class_drops(self) -> dict[str, float]:
+        """How much worse each class got, the worst first. A value that became undefined is the worst there is."""
+        now, before = self.now.by_class(self.class_column), self.before.by_class(self.class_column)
+        sign = self.reported[self.class_column].sign
+        drops = {}
+        for name, value in before.items():
+            tonight = now.get(name)
+            if value is not None:
+                drops[name] = sign * (value - (float(sign < 0) if tonight is None else tonight))
+        fallen = [name for name, drop in drops.items() if drop > ROUNDING]
+        return {name: drops[name] for name in sorted(fallen, key=drops.__getitem__, reverse=True)}
+
+    def paired(self, before: Columns, now: Columns) -> Floats | None:
+        """The drop in each resample that both runs have; None if significance is not wanted or cannot be judged."""
+        if not (self.wants_significance and self.same_draws and before.get(self.metric) and now.get(self.metric)):
+            return None
+        count = min(len(before[self.metric]), len(now[self.metric]))
+        old, new = (np.array(samples[self.metric][:count], np.float64) for samples in (before, now))
+        shared = (..., slice(min(old.shape[-1], new.shape[-1])))  # The ground truth's classes come first in both.
+        return self.sign * (old[shared] - new[shared])
+
+    def unjudged(self) -> str:
+        return "; the baseline has no matching resamples to judge significance by" if self.wants_significance else ""
+
+
+_Test = Callable[[_Comparison, float], tuple[bool, str]]  # Given a limit, it says whether that holds, and why.
+
+
+def gate_checks(
+    gate: Gate, board: Board, entry: Entry, baseline: Baseline | None, reported: Mapping[str, Reported]
+) -> Iterator[Check]:
+    """A limit applies wherever the protocol has its metric. Drops need a baseline."""
+    card, same_draws = entry.card, baseline is not None and baseline.seed == board.seed
+    before = baseline.card if baseline else card
+    tests: list[tuple[str, dict[str, float], Collection[str], _Test]] = [
+        ("min", gate.min, reported, _floor),
+        ("class_min", gate.class_min, card.per_class, _class_floor),
+        ("max_drop_points", gate.max_drop if baseline else {}, reported, _drop),
+        ("max_class_drop_points", gate.max_class_drop if baseline else {}, card.per_class, _class_drop),
+    ]
+    for name, limits, available, test in tests:
+        for metric, limit in limits.items():
+            if metric not in reported or metric not in available:
+                continue
+            if card.metrics[metric] is None:
+                passed, message = False, f"{metric} is undefined"
+            else:
+                headline = board.protocol.headline
+                passed, message = test(
+                    _Comparison(metric, card, before, reported, headline, gate.significant, same_draws), limit
+                )
+            values = {"metric": metric, "value": card.metrics[metric], "limit": limit}
+            values["baseline"] = before.metrics.get(metric) if baseline else None
+            yield Check(
+                "gate", board.dataset, board.protocol_label, entry.name, f"{name} {metric}", passed, message, values
+            )
 
 
 def _points(value: float) -> str:
     return f"{value * 100:.2f}"
 
 
-def gate_checks(gate: Gate, board: Board, entry: Entry, baseline: Baseline | None) -> Iterator[Check]:
-    """A limit applies wherever the protocol has its metric. Drops need a baseline."""
-    score = entry.score
-    tests: list[tuple[str, dict[str, float], Any, Any]] = [
-        ("min", gate.min, score.metrics, _floor),
-        ("class_min", gate.class_min, score.per_class, _class_floor),
-        ("max_drop_points", gate.max_drop if baseline else {}, score.metrics, _drop),
-        ("max_class_drop_points", gate.max_class_drop if baseline else {}, score.per_class, _class_drop),
-    ]
-    for name, limits, available, test in tests:
-        for metric in (metric for metric in limits if metric in available):
-            if score.metrics.get(metric, 0) is None:
-                passed, message = False, f"{metric} is undefined"
-            else:
-                passed, message = test(_Comparison(gate, board, entry, baseline, metric), limits[metric])
-            values = {"metric": metric, "value": score.metrics.get(metric), "limit": limits[metric]}
-            values["baseline"] = baseline.score.metrics.get(metric) if baseline else None
-            yield Check("gate", board.dataset, board.protocol, entry.name, f"{name} {metric}", passed, message, values)
-
-
-class _Comparison:
-    def __init__(self, gate: Gate, board: Board, entry: Entry, baseline: Baseline | None, metric: str) -> None:
-        self.metric, self.now, self.before = metric, entry.score, baseline.score if baseline else entry.score
-        self.wants_significance = gate.significant
-        self.same_draws = baseline is not None and baseline.seed == board.seed
-
-    def class_drops(self) -> dict[str, float]:
-        """The classes that fell, the furthest first. A metric without per-class values goes by AP's."""
-        column = self.metric if self.metric in self.now.per_class else "AP"
-        now, before = self.now.by_class(column), self.before.by_class(column)
-        drops = {name: value - (now.get(name) or 0) for name, value in before.items() if value is not None}
-        fallen = [name for name, drop in drops.items() if drop > ROUNDING]
-        return {name: drops[name] for name in sorted(fallen, key=drops.__getitem__, reverse=True)}
-
-    def paired(self, field: str) -> Any:
-        """The drop in each resample that both runs have; None if significance is not wanted or cannot be judged."""
-        before, now = (getattr(score, field).get(self.metric) for score in (self.before, self.now))
-        if not (self.wants_significance and self.same_draws and before and now):
-            return None
-        count = min(len(before), len(now))
-        before, now = np.array(before[:count], np.float64), np.array(now[:count], np.float64)
-        shared = (..., slice(min(before.shape[-1], now.shape[-1])))  # the ground truth's classes come first in both
-        return before[shared] - now[shared]
-
-    def unjudged(self) -> str:
-        return "; the baseline has no matching resamples to judge significance by" if self.wants_significance else ""
-
-
-def _named(values: dict[str, float], sign: int = 1) -> str:
+def _with_points(values: dict[str, float], sign: int = 1) -> str:
     return listed([f"{name} {_points(sign * value)}" for name, value in values.items()], most=NAMED_CLASSES)
 
 
 def _fell_most(comparison: _Comparison) -> str:
-    return f". Fell most: {_named(drops, -1)}" if (drops := comparison.class_drops()) else ""
+    drops, sign = comparison.class_drops(), comparison.reported[comparison.class_column].sign
+    return f". {'Fell' if sign > 0 else 'Rose'} most: {_with_points(drops, -sign)}" if drops else ""
 
 
 def _floor(comparison: _Comparison, floor: float) -> tuple[bool, str]:
@@ -88,28 +133,30 @@ def _class_floor(comparison: _Comparison, floor: float) -> tuple[bool, str]:
     if not low:
         return True, f"every class's {comparison.metric} is at least {_points(floor)}"
     lowest_first = {name: low[name] for name in sorted(low, key=low.__getitem__)}
-    return False, f"{comparison.metric} is below {_points(floor)} for {_named(lowest_first)}"
+    return False, f"{comparison.metric} is below {_points(floor)} for {_with_points(lowest_first)}"
 
 
 def _drop(comparison: _Comparison, limit: float) -> tuple[bool, str]:
-    before, now = (score.metrics.get(comparison.metric) or 0 for score in (comparison.before, comparison.now))
+    before, now = (card.metrics.get(comparison.metric) or 0 for card in (comparison.before, comparison.now))
+    drop, noun = comparison.sign * (before - now), "drop" if comparison.sign > 0 else "rise"
     message = (
-        f"{comparison.metric} went from {_points(before)} to {_points(now)}; the limit is a drop of {_points(limit)}"
+        f"{comparison.metric} went from {_points(before)} to {_points(now)}; the limit is a {noun} of {_points(limit)}"
     )
-    if before - now <= limit + ROUNDING:
+    if drop <= limit + ROUNDING:
         return True, message
-    if (samples := comparison.paired("samples")) is None:
+    if (samples := comparison.paired(comparison.before.samples, comparison.now.samples)) is None:
         return False, message + comparison.unjudged() + _fell_most(comparison)
-    p = p_value(before - now, samples)
+    p = p_value(drop, samples)
     if significant([p])[0]:
-        return False, f"{message}, and the drop is significant (p = {p:.2g}){_fell_most(comparison)}"
-    return True, f"{message}, but the drop is not significant (p = {p:.2g})"
+        return False, f"{message}, and the {noun} is significant (p = {p:.2g}){_fell_most(comparison)}"
+    return True, f"{message}, but the {noun} is not significant (p = {p:.2g})"
 
 
 def _class_drop(comparison: _Comparison, limit: float) -> tuple[bool, str]:
     drops = {name: drop for name, drop in comparison.class_drops().items() if drop > limit + ROUNDING}
-    remark = comparison.unjudged()
-    if drops and (samples := comparison.paired("class_samples")) is not None:
+    remark, verb = comparison.unjudged(), "fell" if comparison.sign > 0 else "rose"
+    samples = comparison.paired(comparison.before.class_samples, comparison.now.class_samples) if drops else None
+    if samples is not None:
         counts = comparison.before.by_class("objects")
         p_values = {
             name: p_value(drops[name], samples[:, row]) if name in drops else 1
@@ -119,6 +166,9 @@ def _class_drop(comparison: _Comparison, limit: float) -> tuple[bool, str]:
         verdicts = dict(zip(p_values, significant(list(p_values.values())), strict=True))
         drops, remark = {name: drop for name, drop in drops.items() if verdicts[name]}, ""
     if not drops:
-        fell = "fell significantly" if comparison.wants_significance else "fell"
-        return True, f"no class's {comparison.metric} {fell} by more than {_points(limit)}"
-    return False, f"{comparison.metric} fell by more than {_points(limit)} for {_named(drops, -1)}{remark}"
+        how = f"{verb} significantly" if comparison.wants_significance else verb
+        return True, f"no class's {comparison.metric} {how} by more than {_points(limit)}"
+    return (
+        False,
+        f"{comparison.metric} {verb} by more than {_points(limit)} for {_with_points(drops, -comparison.sign)}{remark}",
+    )

@@ -9,11 +9,12 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from harness.core.results import Board, Columns, Entry, Score, Terms
-from harness.core.signature import digest_of
+from harness.core.results import Board, Columns, Entry, Scorecard
+from harness.core.signature import Terms, stored_rules
 from harness.findings import InputError
 from harness.support.atomic import writing
 from harness.support.frozen import frozen
+from harness.support.hashing import digest_of
 from harness.version import VERSION
 
 FILE_NAME = "history.sqlite"
@@ -43,7 +44,7 @@ SCHEMA = (
 class Baseline:
     rules: dict[str, Any]
     seed: int
-    score: Score  # its terms, figures and resamples
+    card: Scorecard  # its terms, metrics and resamples
 
 
 def _packed(value: Any) -> bytes:
@@ -60,7 +61,7 @@ def _storable(text: str) -> str:
 
 
 def _key(board: Board, entry: Entry) -> tuple[str, str, str]:
-    return _storable(board.dataset), board.rules.name, _storable(entry.name)
+    return _storable(board.dataset), board.protocol.name, _storable(entry.name)
 
 
 @contextmanager
@@ -75,8 +76,9 @@ def opened(folder: Path, for_writing: bool = False) -> Iterator["History"]:
         with closing(sqlite3.connect(place, timeout=WAIT_SECONDS, isolation_level=None)) as database:
             database.execute("BEGIN IMMEDIATE" if for_writing else "BEGIN")
             is_new = _check_format(database, path)
-            for statement in SCHEMA if is_new and for_writing else ():
-                database.execute(statement)
+            if is_new and for_writing:
+                for statement in SCHEMA:
+                    database.execute(statement)
             yield History(database, is_empty=is_new and not for_writing)
             database.execute("COMMIT")
     except (sqlite3.Error, zlib.error) as failure:
@@ -119,10 +121,23 @@ class History:
         return added.lastrowid or 0
 
     def add_score(self, run: int, board: Board, entry: Entry) -> None:
-        score, terms = entry.score, entry.score.terms
-        document = self._document_id(score.per_class)
-        signed = (_storable(board.protocol), terms and terms.signature, terms and terms.truth["digest"], score.digest)
-        values = (run, *_key(board, entry), *signed, entry.rank, entry.ap, json.dumps(score.metrics), document)
+        card, terms = entry.card, entry.card.terms
+        document = self._document_id(card.per_class)
+        signed = (
+            _storable(board.protocol_label),
+            terms and terms.signature,
+            terms and terms.truth["digest"],
+            entry.files_digest,
+        )
+        values = (
+            run,
+            *_key(board, entry),
+            *signed,
+            entry.rank,
+            entry.card.headline,
+            json.dumps(card.metrics),
+            document,
+        )
         self.database.execute(f"INSERT INTO scores VALUES ({', '.join('?' * len(values))})", values)
 
     def baselines(self, board: Board, entry: Entry) -> dict[str, Baseline]:
@@ -132,14 +147,14 @@ class History:
             "SELECT protocol, content FROM baselines WHERE dataset = ? AND model = ?", (dataset, model)
         )
 
-        def baseline(rules: dict[str, Any], seed: int, terms: dict[str, Any], **figures: Any) -> Baseline:
-            return Baseline(rules, seed, Score(terms=Terms(**terms), **figures))
+        def baseline(rules: dict[str, Any], seed: int, terms: dict[str, Any], **measured: Any) -> Baseline:
+            return Baseline(rules, seed, Scorecard(terms=Terms(**terms), **measured))
 
         return {protocol: baseline(**_unpacked(content)) for protocol, content in rows}
 
     def set_baseline(self, run: int, board: Board, entry: Entry) -> None:
-        kept = {name: getattr(entry.score, name) for name in BASELINE_FIELDS}
-        content = _packed({"rules": board.rules.rules(), "seed": board.seed, **kept})
+        kept = {name: getattr(entry.card, name) for name in BASELINE_FIELDS}
+        content = _packed({"rules": stored_rules(board.protocol), "seed": board.seed, **kept})
         values = (*_key(board, entry), run, content, entry.glob)
         self.database.execute("INSERT OR REPLACE INTO baselines VALUES (?, ?, ?, ?, ?, ?)", values)
 
@@ -161,7 +176,7 @@ class History:
         self.database.execute("DELETE FROM baselines WHERE dataset = ? AND model = ?", (_storable(dataset), model))
 
     def trend(self, board: Board, entry: Entry) -> list[tuple[str, float]]:
-        """The time and AP of the model's latest runs with the board's signature, oldest first."""
+        """The time and headline value of the model's latest runs with the board's signature, oldest first."""
         query = """SELECT time, ap FROM scores JOIN runs ON runs.id = run
             WHERE dataset = ? AND protocol = ? AND model = ? AND signature = ? AND ap IS NOT NULL
             ORDER BY run DESC LIMIT ?"""

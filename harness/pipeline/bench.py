@@ -1,31 +1,33 @@
-"""A dataset's ground truth, read once by whichever model first needs it."""
+"""One dataset of a plan, ready for its models. The ground truth is read once, by whichever model first needs it."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
-
-from harness.alignment.truth import Truth, prepare_truth
+from harness.alignment.truth import Truth
+from harness.analysis.warnings import check_caps
 from harness.core.protocols import Protocol
-from harness.core.results import Terms
-from harness.core.signature import digest_of
+from harness.core.results import Board
+from harness.core.signature import Terms, signature_of
+from harness.core.table import Table
+from harness.evaluation.metrics import reported
 from harness.evaluation.objects import Objects, prepare_objects
-from harness.findings import Finding, InputError, warning
-from harness.formats import detect as sources
-from harness.pipeline.plan import Dataset
+from harness.findings import InputError
+from harness.formats.inputs import recording
+from harness.geometry import needs_shapes
+from harness.pipeline.loading import load_predictions, load_truth
+from harness.pipeline.plan import Dataset, Model, Plan
+from harness.support.hashing import digest_of
 from harness.support.threads import Once
 
 
-class Prepared:
-    def __init__(self, dataset: Dataset, with_shapes: bool = False) -> None:
-        """Masks and keypoints are read only if a protocol needs them, or `with_shapes` is set."""
-        self.protocols = dataset.protocols
-        self.shapes = with_shapes or any(protocol.overlap != "box" for protocol in dataset.protocols)
-        reading = replace(dataset.reading, shapes=self.shapes)
-        self.truth = truth = Once(lambda: prepare_truth(sources.load(dataset.source, reading), reading))
-        self.objects = {protocol: Once(partial(_objects, truth, protocol)) for protocol in dataset.protocols}
-        self.pictures = Once(partial(_pictures, truth))
+class Bench:
+    def __init__(self, dataset: Dataset, plan: Plan, with_shapes: bool = False) -> None:
+        """Shapes other than boxes are read only if a protocol needs them, or `with_shapes` is set."""
+        self.dataset, self.plan = dataset, plan
+        self.shapes = with_shapes or any(map(needs_shapes, dataset.protocols))
+        self.truth = Once(partial(_truth, dataset, self.shapes, plan.outputs.html))
+        self.objects = {protocol: Once(partial(_objects, self.truth, protocol)) for protocol in dataset.protocols}
+        self.reported = {protocol: reported(protocol) for protocol in dataset.protocols}
 
     def start(self) -> None:
         """Do what needs no predictions, unless another thread is at it."""
@@ -33,21 +35,31 @@ class Prepared:
             for objects in self.objects.values():
                 objects.start()
 
-    def terms(self, objects: Objects) -> Terms:
-        protocol, kept = objects.protocol, objects.kept_images
-        rules, truth = protocol.rules(), self.truth().describe(with_shapes=protocol.overlap != "box")
-        if protocol.skip_unpredicted_images:  # the images then depend on the model
-            truth["images"] = digest_of(kept)
-        signature = f"{protocol.name}|rules:{digest_of(rules)[:10]}|truth:{digest_of(truth)[:16]}"
-        return Terms(signature, truth, objects.image_count, len(objects.table))
+    def predictions(self, model: Model) -> Table:
+        return load_predictions(model.source, replace(model.reading, shapes=self.shapes), self.truth, self.start)
 
-    def board(self, protocol: Protocol) -> tuple[Terms | None, tuple[Finding, ...]]:
-        """The terms of a protocol's board and the findings on its ground truth; no terms if that cannot be used."""
+    def terms(self, objects: Objects) -> Terms:
+        protocol = objects.protocol
+        truth = self.truth().signed(protocol)
+        if protocol.skip_unpredicted_images:  # The images then depend on the model.
+            truth["images"] = digest_of(objects.kept_images)
+        return Terms(signature_of(protocol, truth), truth, objects.image_count, len(objects.table))
+
+    def board(self, protocol: Protocol) -> Board:
+        """The protocol's board without entries. It has no terms if the ground truth cannot be used."""
+        name, extras = self.dataset.name, self.plan.extras
         try:
             objects = self.objects[protocol]()
         except InputError as failure:
-            return None, failure.findings
-        return self.terms(objects), (*self.truth().table.findings, *_check_caps(objects))
+            return Board(name, protocol, None, (), failure.findings, extras.bootstrap, extras.seed)
+        truth = self.truth().table
+        findings, pictures = (*truth.findings, *check_caps(objects)), truth.images.pictures
+        return Board(name, protocol, self.terms(objects), (), findings, extras.bootstrap, extras.seed, pictures)
+
+
+def _truth(dataset: Dataset, with_shapes: bool, with_pictures: bool) -> Truth:
+    with recording(None):  # It is no input of the model that happens to ask first.
+        return load_truth(dataset.source, replace(dataset.reading, shapes=with_shapes), with_pictures)
 
 
 def _objects(truth: Once[Truth], protocol: Protocol) -> Objects:
@@ -58,39 +70,4 @@ def _objects(truth: Once[Truth], protocol: Protocol) -> Objects:
             "so there is nothing to score."
         )
         raise InputError.of("no-objects", message)
-    if protocol.overlap == "mask":
-        objects.masks()
-    elif protocol.overlap == "keypoints":
-        from harness.geometry.keypoints import checked_points
-
-        checked_points(objects.table, len(protocol.sigmas or ()), may_lack=True)
     return objects
-
-
-def _pictures(truth: Once[Truth]) -> list[str]:
-    from harness.alignment.completion import picture_folders
-    from harness.formats.pictures import locate_pictures
-
-    table = truth().table
-    return list(locate_pictures(table.images, picture_folders(table, truth().reading)).pictures or ())
-
-
-def _check_caps(objects: Objects) -> Iterator[Finding]:
-    protocol, table = objects.protocol, objects.table
-    fullest = np.diff(objects.index.image_starts).max()
-    # --max-dets stands for the cap per image only where there is none per image and class.
-    per_image_option = "--max-dets-per-image" if protocol.max_dets else "--max-dets"
-    for cap, classes, where, option in (
-        (protocol.max_dets, len(table.classes), "of one class in an image", "--max-dets"),
-        (protocol.max_dets_per_image, 1, "in an image", per_image_option),
-    ):
-        if not cap or cap >= fullest:
-            continue
-        cells = table.image.astype(np.int64) * classes + table.label % classes
-        _, counts = np.unique(cells[objects.counted], return_counts=True)
-        if (most := counts.max()) > cap:
-            message = (
-                f"{table.source.path} has up to {most:,} objects {where}, but {protocol.name} scores only {cap:,} "
-                f"detections there, so even a perfect model falls short. Pass {option} {most} or more to lift this."
-            )
-            yield warning("cap-below-objects", message, int((counts > cap).sum()))

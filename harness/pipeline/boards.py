@@ -1,94 +1,125 @@
-"""Scores to ranked boards. Only equal signatures share a board."""
+"""Entries to ranked boards. Only equal signatures share a board."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from harness.core.results import Board, Columns, Entry
+from harness.core.protocols import Protocol
+from harness.core.results import Board, Columns, Entry, Uncertainty
+from harness.core.signature import Terms
+from harness.evaluation.metrics import reported
 from harness.findings import warning
 
 TIE = 1e-12
 ENOUGH_DETECTIONS = 100  # with fewer, the lowest score says little about where they were cut
 
 
-def ranked(board: Board) -> list[Board]:
-    """Usually one board; several where the protocol makes the images depend on the model."""
-    groups: dict[str, list[Entry]] = {}
-    for entry in board.entries:
-        if entry.score.terms:
-            groups.setdefault(entry.score.terms.signature, []).append(entry)
-    unscored = [entry for entry in board.entries if not entry.score.terms]
-    boards = [_in_order(replace(board, terms=entries[0].score.terms), entries) for entries in groups.values()]
-    first, *others = boards or [replace(board, entries=())]
-    return [replace(first, entries=(*first.entries, *unscored)), *others]
+def ranked_boards(parts: Sequence[tuple[Board, Sequence[Entry]]]) -> tuple[Board, ...]:
+    """A board for each dataset, protocol and signature, from empty boards and the entries that were scored for them.
+
+    Parts meet where a dataset's models read it differently. A part divides where the images depend on the model.
+    """
+    groups: dict[tuple[str, str, str | None], list[tuple[Board, Terms | None, Entry]]] = {}
+    for board, entries in parts:
+        first_terms = next((entry.card.terms for entry in entries if entry.card.terms), board.terms)
+        for entry in entries:
+            terms = entry.card.terms or first_terms
+            key = board.dataset, board.protocol_label, terms.signature if terms else None
+            groups.setdefault(key, []).append((board, terms, entry))
+    return tuple(_ranked(*zip(*group, strict=True)) for group in groups.values())
 
 
-def _in_order(board: Board, entries: list[Entry]) -> Board:
-    entries = _with_cut_warnings(entries, board.rules.min_score)
-    scored = sorted((entry for entry in entries if entry.ap is not None), key=lambda entry: -(entry.ap or 0))
-    aps, rank = [entry.ap or 0 for entry in scored], 0
-    for index, entry in enumerate(scored):
-        rank = rank if index and aps[index - 1] - aps[index] <= TIE else index + 1
-        scored[index] = replace(entry, rank=rank)
-    if board.resamples and scored:
+def _ranked(parts: Sequence[Board], terms: Sequence[Terms | None], entries: Sequence[Entry]) -> Board:
+    protocol = parts[0].protocol
+    entries = _with_cut_warnings(entries, protocol.min_score)
+    unranked = sorted(
+        (entry for entry in entries if entry.card.headline is None), key=lambda entry: not entry.card.terms
+    )
+    return replace(
+        parts[0],
+        terms=terms[0],
+        entries=(*_in_order([entry for entry in entries if entry.card.headline is not None], protocol), *unranked),
+        findings=tuple(dict.fromkeys(found for part in dict.fromkeys(parts) for found in part.findings)),
+        label_errors=_label_errors(entries),
+    )
+
+
+def _in_order(entries: Sequence[Entry], protocol: Protocol) -> list[Entry]:
+    sign = reported(protocol)[protocol.headline].sign
+    entries = sorted(entries, key=lambda entry: -sign * (entry.card.headline or 0))
+    values = [entry.card.headline or 0 for entry in entries]
+    ranks: list[int] = []
+    for index, value in enumerate(values):
+        ranks.append(ranks[-1] if index and abs(values[index - 1] - value) <= TIE else index + 1)
+    uncertainties: Sequence[Uncertainty | None] = [None] * len(entries)
+    if entries and entries[0].card.samples:
         from harness.analysis.bootstrap import compare_with_leader
 
-        found = compare_with_leader(aps, [entry.score.samples["AP"] for entry in scored])
-        scored = [replace(entry, uncertainty=uncertainty) for entry, uncertainty in zip(scored, found, strict=True)]
-    if any("unlabelled" in entry.score.tables for entry in entries):
-        from harness.analysis.label_errors import agreed_detections
-
-        unlabelled = {entry.name: entry.score.tables["unlabelled"] for entry in entries}
-        board = replace(board, label_errors=agreed_detections(unlabelled))
-    return replace(board, entries=(*scored, *(entry for entry in entries if entry.ap is None)))
+        uncertainties = compare_with_leader(values, [entry.card.samples[protocol.headline] for entry in entries], sign)
+    rows = zip(entries, ranks, uncertainties, strict=True)
+    return [replace(entry, rank=rank, uncertainty=uncertainty) for entry, rank, uncertainty in rows]
 
 
-def _with_cut_warnings(entries: list[Entry], min_score: float | None) -> list[Entry]:
+def _label_errors(entries: Sequence[Entry]) -> Columns | None:
+    unlabelled = {
+        entry.name: entry.card.analyses["unlabelled"] for entry in entries if "unlabelled" in entry.card.analyses
+    }
+    if not unlabelled:
+        return None
+    from harness.analysis.label_errors import agreed_detections
+
+    return agreed_detections(unlabelled)
+
+
+def _with_cut_warnings(entries: Sequence[Entry], min_score: float | None) -> list[Entry]:
     """A minimum score cuts every model alike, however deep it was saved."""
     cuts = {
         entry.name: max(lowest, min_score or 0)
         for entry in entries
-        if (lowest := entry.score.lowest_score) is not None
+        if (lowest := entry.card.lowest_score) is not None
         and 0 <= lowest <= 1
-        and (entry.score.detections or 0) >= ENOUGH_DETECTIONS
+        and (entry.card.detections or 0) >= ENOUGH_DETECTIONS
     }
     deepest = min(cuts, key=cuts.__getitem__, default="")
 
     def warned(entry: Entry) -> Entry:
         cut = cuts.get(entry.name)
+        # A cut costs AP only from about 0.04, and only where the other goes clearly deeper in ratio and in size.
         if cut is None or cut < max(0.04, 4 * cuts[deepest], cuts[deepest] + 0.03):
             return entry
         message = (
             f"Its lowest score is {cut:.3g}, while {deepest} goes down to {cuts[deepest]:.3g}, so its AP is "
             f"understated in comparison. Save both alike, or pass --min-score {cut:.2g}."
         )
-        return replace(entry, score=entry.score.noting(warning("scores-cut-differently", message)))
+        return replace(entry, card=entry.card.noting(warning("scores-cut-differently", message)))
 
     return [warned(entry) for entry in entries]
 
 
 def summaries(boards: Sequence[Board]) -> dict[str, Columns]:
-    """For each protocol that several datasets have: mean AP and mean rank, for the models ranked on all of them."""
+    """For each protocol that several datasets have: the mean headline and rank of the models ranked on them all."""
     by_protocol: dict[str, list[Board]] = {}
     for board in boards:
-        by_protocol.setdefault(board.rules.name, []).append(board)
+        by_protocol.setdefault(board.protocol.name, []).append(board)
     return {name: _summary(group) for name, group in by_protocol.items() if len({board.dataset for board in group}) > 1}
 
 
 def _summary(boards: list[Board]) -> Columns:
-    datasets = len({board.dataset for board in boards})
+    datasets, protocol = len({board.dataset for board in boards}), boards[0].protocol
+    sign = reported(protocol)[protocol.headline].sign
     results: dict[str, list[tuple[float, int]]] = {entry.name: [] for board in boards for entry in board.entries}
     for entry in (entry for board in boards for entry in board.entries):
-        if entry.ap is not None and entry.rank:
-            results[entry.name].append((entry.ap, entry.rank))
+        if entry.card.headline is not None and entry.rank:
+            results[entry.name].append((entry.card.headline, entry.rank))
     complete = {name: rows for name, rows in results.items() if len(rows) == datasets}
-    mean_ap = {name: sum(ap for ap, _ in rows) / datasets for name, rows in complete.items()}
+    means = {name: sum(value for value, _ in rows) / datasets for name, rows in complete.items()}
     mean_rank = {name: sum(rank for _, rank in rows) / datasets for name, rows in complete.items()}
-    ranks = {name: 1 + sum(other > own + TIE for other in mean_ap.values()) for name, own in mean_ap.items()}
-    names = sorted(results, key=lambda name: -mean_ap.get(name, -1))
+    ranks = {name: 1 + sum(sign * (other - own) > TIE for other in means.values()) for name, own in means.items()}
+    names = sorted(results, key=lambda name: -sign * means[name] if name in means else math.inf)
     return {
         "rank": [ranks.get(name) for name in names],
         "model": names,
-        "mean_AP": [mean_ap.get(name) for name in names],
+        f"mean_{protocol.headline}": [means.get(name) for name in names],
         "mean_rank": [mean_rank.get(name) for name in names],
         "datasets": [len(results[name]) for name in names],
     }

@@ -8,34 +8,44 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from harness.core.results import Score, Terms
+from harness.core.results import Entry, Scorecard
+from harness.core.signature import Terms
 from harness.findings import InputError, error
-from harness.pipeline.bench import Prepared
-from harness.pipeline.model import Task, score_model
-from harness.pipeline.plan import Dataset
-from harness.pipeline.running import Scorer
+from harness.formats import inputs
+from harness.formats.inputs import Inputs, recording
+from harness.pipeline.bench import Bench
+from harness.pipeline.model import Scorer, entry_of
+from harness.pipeline.plan import Model, Plan
+from harness.support.hashing import code_digest
 from harness.version import VERSION
 
 CONNECT_SECONDS, WORKER_SECONDS = 10, 60
 KEPT_TRUTHS = 2
 
-_truths: dict[str, Prepared] = {}  # on a worker: the latest ground truths, by dataset of a job
-_truths_lock = threading.Lock()
+_benches: dict[str, Bench] = {}  # A worker keeps the latest ground truths here, by dataset of a job.
+_benches_lock = threading.Lock()
 
 
-def _failed(message: str) -> Score:
-    return Score((error("cluster-failed", message),))
+def _failed(model: Model, message: str) -> Entry:
+    return entry_of(model, Scorecard((error("cluster-failed", message),)))
 
 
-def _on_worker(version: str, token: str, dataset: Dataset, task: Task) -> list[Score]:
-    if version != VERSION:
-        message = f"A worker has harness {VERSION}, and this job {version}. Install the same on all."
-        return [_failed(message)] * len(dataset.protocols)
-    with _truths_lock:
-        prepared = _truths[token] = _truths.pop(token) if token in _truths else Prepared(dataset)
-        for old in list(_truths)[:-KEPT_TRUTHS]:
-            del _truths[old]
-    return score_model(prepared, task)
+def _release() -> str:
+    """Compiled files differ from one build to the next, so only the sources are compared."""
+    return f"{VERSION} (code {code_digest('.py', '.pyx')[:8]})"
+
+
+def _on_worker(release: str, token: str, plan: Plan, model: Model, scorer: Scorer) -> tuple[list[Entry], Inputs]:
+    (dataset,) = plan.datasets
+    if release != _release():
+        message = f"A worker has harness {_release()}, and this job {release}. Install the same on all."
+        return [_failed(model, message)] * len(dataset.protocols), Inputs()
+    with _benches_lock:
+        bench = _benches[token] = _benches.pop(token) if token in _benches else Bench(dataset, plan)
+        for old in list(_benches)[:-KEPT_TRUTHS]:
+            del _benches[old]
+    with recording(read := Inputs()):
+        return scorer(bench, model), read
 
 
 def _absolute(record: Any, **changes: Any) -> Any:
@@ -45,8 +55,8 @@ def _absolute(record: Any, **changes: Any) -> Any:
 
 
 @contextmanager
-def on_cluster(address: str) -> Iterator[tuple[Scorer, int]]:
-    """A scorer that waits for the cluster, and how many tasks to keep under way."""
+def on_cluster(address: str, scorer: Scorer) -> Iterator[tuple[Scorer, int]]:
+    """A scorer that has the cluster call `scorer`, and how many tasks to keep under way."""
     try:
         from distributed import Client
     except ImportError:
@@ -58,17 +68,20 @@ def on_cluster(address: str) -> Iterator[tuple[Scorer, int]]:
         raise InputError.of("cluster-failed", f"Cannot reach a Dask scheduler at {address}: {failure}.") from None
     job = os.urandom(8).hex()
 
-    def score(dataset: Dataset, prepared: Prepared, task: Task) -> tuple[list[Score], bool]:
+    def score(bench: Bench, model: Model) -> list[Entry]:
+        dataset = bench.dataset
         sent = _absolute(dataset, reading=_absolute(dataset.reading), models=())
-        model = _absolute(task.model, reading=_absolute(task.model.reading))
-        arguments = (VERSION, f"{job}-{id(dataset)}", sent, _absolute(task, model=model))
+        plan, token = _absolute(bench.plan, datasets=(sent,), expectations=()), f"{job}-{id(dataset)}"
+        arguments = (_release(), token, plan, _absolute(model, reading=_absolute(model.reading)), scorer)
         try:
-            scores = client.submit(_on_worker, *arguments, pure=False).result()
-        except Exception as failure:  # Dask has already tried other workers
-            message = f"The cluster could not score {task.model.source}: {type(failure).__name__}: {failure}"
-            scores = [_failed(message)] * len(dataset.protocols)
-        terms = [prepared.board(protocol)[0] for protocol in dataset.protocols]
-        return [_checked(*pair) for pair in zip(scores, terms, strict=True)], False
+            entries, read = client.submit(_on_worker, *arguments, pure=False).result()
+        except Exception as failure:  # Dask has already tried other workers.
+            message = f"The cluster could not score {model.source}: {type(failure).__name__}: {failure}"
+            return [_failed(model, message)] * len(dataset.protocols)
+        if own := inputs.current():
+            own.add(read)
+        boards = map(bench.board, dataset.protocols)
+        return [_checked(entry, board.terms, model) for entry, board in zip(entries, boards, strict=True)]
 
     with client:
         try:
@@ -79,7 +92,8 @@ def on_cluster(address: str) -> Iterator[tuple[Scorer, int]]:
         yield score, 2 * sum(client.nthreads().values())  # type: ignore[no-untyped-call]
 
 
-def _checked(score: Score, terms: Terms | None) -> Score:
-    if score.terms and terms and score.terms.truth["digest"] != terms.truth["digest"]:
-        return _failed("A worker read another ground truth than this job did. They must share one file system.")
-    return score
+def _checked(entry: Entry, terms: Terms | None, model: Model) -> Entry:
+    theirs = entry.card.terms
+    if theirs and terms and theirs.truth["digest"] != terms.truth["digest"]:
+        return _failed(model, "A worker read another ground truth than this job did. They must share one file system.")
+    return entry

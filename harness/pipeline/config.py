@@ -6,20 +6,27 @@ import re
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from decimal import Decimal
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from harness.core import options, values
-from harness.core.options import Analysis, Option, Outputs, parse_options, prediction_reading, record_of, truth_reading
-from harness.core.results import NOT_POINTS, Figure
+from harness.core.options import Given, Option, parse_options
+from harness.core.protocols import PROTOCOLS
+from harness.core.results import Figure, Info
+from harness.core.settings import Reading, prediction_reading, settings_of, truth_reading
+from harness.evaluation.metrics import leading, reported
 from harness.findings import InputError, listed, quoted, suggestion
-from harness.formats.files import read_text
-from harness.pipeline.plan import Dataset, Expectation, Gate, Model, Plan, checked_info, protocols_for
+from harness.formats.files import read_bytes
+from harness.nightly.gates import Gate
+from harness.pipeline.info import checked_info, require_free_columns
+from harness.pipeline.plan import Dataset, Expectation, Model, Plan, protocols_for
 from harness.support.frozen import frozen
 
+if TYPE_CHECKING:
+    from decimal import Decimal
+
 GATE_RESAMPLES = 500
-Section = dict[str, Any]
+Section = dict[str, Any]  # This is a table as TOML gives it.
 
 
 @frozen
@@ -43,7 +50,7 @@ class _Place:
             raise self.error(f"must be a table, not {quoted(value)}.")
         return value
 
-    def settings(
+    def parsed(
         self, section: Any, own: Mapping[str, Any], allowed: Sequence[Option] = (), required: Sequence[str] = ()
     ) -> Section:
         """The section's own keys and its options, checked and converted."""
@@ -77,44 +84,59 @@ class _Printed(float):
         return number
 
 
-def _printed(value: Any) -> Decimal:
+def _printed(value: Any) -> "Decimal":
     return values.printed(value.text if isinstance(value, _Printed) else value)
 
 
-def read_config(path: Path, overrides: Section | None = None) -> Plan:
-    """`overrides` are checked options from the command line, which win over the file's."""
-    place, top = _Place(path), _top_level(path)
-    top |= overrides or {}
+@frozen
+class _DatasetSection:
+    truth: Path
+    protocols: list[str] | None
+    options: Given
+
+
+@frozen
+class _ModelSection:
+    patterns: dict[str, str]  # the path or glob of its predictions, by dataset
+    info: Info
+    options: Given
+
+
+def read_config(path: Path, overrides: Given | None = None) -> Plan:
+    """`overrides` are parsed options from the command line, which win over the file's."""
+    place, top = _Place(path), {**_top_level(path), **(overrides or {})}
     datasets = {
-        name: _dataset_settings(place / "datasets" / name, section)
+        name: _dataset_section(place / "datasets" / name, section, top)
         for name, section in (place / "datasets").table(top["datasets"]).items()
     }
     models = {
-        name: _model_settings(place / "models" / name, section, datasets)
+        name: _model_section(place / "models" / name, section, list(datasets))
         for name, section in (place / "models").table(top["models"]).items()
     }
     if not datasets or not models:
         raise place.error("needs at least one [datasets.NAME] and one [models.NAME].")
-    planned = tuple(part for name, own in datasets.items() for part in _planned(place, name, top | own, models))
-    gate, analysis = _gate(place / "gate", top["gate"]) if "gate" in top else None, record_of(Analysis, top)
+    planned = tuple(part for name, dataset in datasets.items() for part in _planned(place, name, dataset, models))
+    require_free_columns(planned)
+    settings, gate = settings_of(top), _gate(place / "gate", top["gate"], planned) if "gate" in top else None
+    extras = settings.extras
     if gate and gate.significant:
-        analysis = replace(
-            analysis, bootstrap=analysis.bootstrap or GATE_RESAMPLES, resampled_by_class=tuple(gate.max_class_drop)
+        extras = replace(
+            extras, bootstrap=extras.bootstrap or GATE_RESAMPLES, resampled_by_class=tuple(gate.max_class_drop)
         )
     if not isinstance(expected := top.get("expect", []), list):
         raise place.error("write each expected figure as [[expect]], with two brackets.")
     expectations = tuple(
         _expectation(place / f"expect {number}", section, planned) for number, section in enumerate(expected, 1)
     )
-    return Plan(planned, analysis, record_of(Outputs, top), top["output"], top.get("jobs"), expectations, gate)
+    return Plan(planned, extras, settings.outputs, top["output"], settings.jobs, expectations, gate, fingerprints=True)
 
 
 def output_folder(path: Path) -> Path:
-    """Of a config that may have other faults. A folder stands for itself."""
+    """A config's output folder, which is found even if the config has other faults. A folder stands for itself."""
     if path.is_dir():
         return path
     given = {key: value for key, value in _content(path).items() if key == "output"}
-    return _Place(path).settings(given, {"output": values.path}).get("output", _default_output(path))
+    return _Place(path).parsed(given, {"output": values.path}).get("output", _default_output(path))
 
 
 def _default_output(path: Path) -> Path:
@@ -122,14 +144,12 @@ def _default_output(path: Path) -> Path:
 
 
 def _content(path: Path) -> Section:
-    text = ""
     try:
-        return tomllib.loads(text := read_text(path, None), parse_float=_Printed.parse)
-    except InputError as failure:
-        raise InputError(
-            replace(found, message=found.message.partition(", or pass")[0].rstrip(".") + ".")
-            for found in failure.findings
-        ) from None
+        text = read_bytes(path).decode("utf-8-sig")
+    except UnicodeError:
+        raise InputError.of("wrong-encoding", f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    try:
+        return tomllib.loads(text, parse_float=_Printed.parse)
     except (ValueError, RecursionError) as failure:
         hint = " Write a Windows path with forward slashes, or in single quotes." if re.search(r'".*\\', text) else ""
         raise _Place(path).error(f"not valid TOML: {failure}.{hint}") from None
@@ -138,41 +158,44 @@ def _content(path: Path) -> Section:
 def _top_level(path: Path) -> Section:
     own = {"output": values.path, "protocols": _names} | dict.fromkeys(("datasets", "models", "expect", "gate"), _as_is)
     allowed = (*options.SCORING_OPTIONS, *options.OUTPUT_OPTIONS)
-    top = _Place(path).settings(_content(path), own, allowed, ("datasets", "models"))
+    top = _Place(path).parsed(_content(path), own, allowed, ("datasets", "models"))
     return {"output": _default_output(path)} | top
 
 
-def _dataset_settings(place: _Place, section: Any) -> Section:
+def _dataset_section(place: _Place, section: object, top: Given) -> _DatasetSection:
     allowed = (*options.READING_OPTIONS, *options.RULE_OPTIONS)
-    return place.settings(section, {"truth": values.path, "protocols": _names}, allowed, ["truth"])
+    given = {**top, **place.parsed(section, {"truth": values.path, "protocols": _names}, allowed, ["truth"])}
+    return _DatasetSection(given["truth"], given.get("protocols"), options.pick(given, allowed))
 
 
-def _model_settings(place: _Place, section: Any, datasets: Section) -> Section:
+def _model_section(place: _Place, section: object, datasets: list[str]) -> _ModelSection:
     own = {"predictions": _as_is, "datasets": _names, "info": _as_is}
-    settings = place.settings(section, own, options.READING_OPTIONS, ["predictions"])
-    given = settings["predictions"]
-    patterns = given if isinstance(given, dict) else dict.fromkeys(settings.get("datasets", datasets), given)
+    given = place.parsed(section, own, options.READING_OPTIONS, ["predictions"])
+    paths: Any = given["predictions"]
+    patterns: Section = paths if isinstance(paths, dict) else dict.fromkeys(given.get("datasets", datasets), paths)
     if unknown := [name for name in patterns if name not in datasets]:
         raise place.error(
             f"names the dataset {quoted(unknown[0])}, which is not defined.{suggestion(unknown[0], datasets)}"
         )
     if not patterns or not all(isinstance(path, str) and path and "\0" not in path for path in patterns.values()):
         raise place.error("predictions must be a path, or a table with a path for each dataset.")
-    return settings | {"predictions": patterns, "info": checked_info(settings.get("info", {}), str(place / "info"))}
+    info = checked_info(given.get("info", {}), str(place / "info"))
+    return _ModelSection(patterns, info, options.pick(given, options.READING_OPTIONS))
 
 
-def _planned(place: _Place, name: str, settings: Section, models: dict[str, Section]) -> Iterator[Dataset]:
-    """Usually one; a model that sets an option of the ground truth needs that read in its own way."""
-    protocols = protocols_for(settings.get("protocols"), settings)
-    has_globs = sum(any(glob.has_magic(pattern) for pattern in own["predictions"].values()) for own in models.values())
-    parts: dict[Any, list[Model]] = {}
+def _planned(place: _Place, name: str, dataset: _DatasetSection, models: dict[str, _ModelSection]) -> Iterator[Dataset]:
+    """There is usually one part. A model that sets an option of the ground truth needs that read in its own way."""
+    protocols = protocols_for(dataset.protocols, dataset.options)
+    globs = sum(any(map(glob.has_magic, own.patterns.values())) for own in models.values())
+    parts: dict[Reading, list[Model]] = {}
     for key, own in models.items():
-        if name in own["predictions"]:
-            reading = truth_reading(settings | options.pick(own, options.TRUTH_OPTIONS))
-            for found, path in _expanded(own["predictions"][name], name, place.file.parent):
-                label = key if found is None else f"{key}/{found}" if has_globs > 1 else found
-                model = Model(label, path, prediction_reading(settings | own), own["info"], key if found else None)
-                parts.setdefault(reading, []).append(model)
+        if name not in own.patterns:
+            continue
+        truth = truth_reading({**dataset.options, **options.pick(own.options, options.TRUTH_OPTIONS)})
+        reading = prediction_reading({**dataset.options, **own.options})
+        for found, path in _glob_matches(own.patterns[name], name, place.file.parent):
+            label = key if found is None else f"{key}/{found}" if globs > 1 else found
+            parts.setdefault(truth, []).append(Model(label, path, reading, own.info, key if found else None))
     names = [model.name for part in parts.values() for model in part]
     if not names:
         raise (place / "datasets" / name).error("has no model with predictions for it.")
@@ -180,51 +203,63 @@ def _planned(place: _Place, name: str, settings: Section, models: dict[str, Sect
         raise place.error(
             f"two models are both named {quoted(next(label for label in names if names.count(label) > 1))}."
         )
-    return (Dataset(name, settings["truth"], reading, protocols, tuple(part)) for reading, part in parts.items())
+    return (Dataset(name, dataset.truth, reading, protocols, tuple(part)) for reading, part in parts.items())
 
 
-def _expanded(pattern: str, dataset: str, base: Path) -> list[tuple[str | None, Path]]:
+def _glob_matches(pattern: str, dataset: str, base: Path) -> list[tuple[str | None, Path]]:
     """Each match of a glob, named by the part of its path that has the wildcards. A plain path has no such name."""
     pattern = os.path.expanduser(pattern)
     literal = base / pattern.replace("{dataset}", dataset)
-    wild = [index for index, part in enumerate(Path(pattern).parts) if glob.has_magic(part)]
+    wildcards = [index for index, part in enumerate(Path(pattern).parts) if glob.has_magic(part)]
     matches = (
-        glob.glob(pattern.replace("{dataset}", glob.escape(dataset)), root_dir=base, recursive=True) if wild else []
+        glob.glob(pattern.replace("{dataset}", glob.escape(dataset)), root_dir=base, recursive=True)
+        if wildcards
+        else []
     )
     if not matches or os.path.exists(literal):
         return [(None, literal)]
-    after = len(Path(pattern).parts) - wild[-1] - 1
+    after = len(Path(pattern).parts) - wildcards[-1] - 1
 
     def name(match: Path) -> str:
-        named = Path(*match.parts[wild[0] : len(match.parts) - after])
+        named = Path(*match.parts[wildcards[0] : len(match.parts) - after])
         return (named if after or (base / match).is_dir() else named.with_suffix("")).as_posix()
 
     return [(name(Path(match)), base / match) for match in sorted(matches)]
 
 
-def _gate(place: _Place, section: Any) -> Gate:
+def _gate(place: _Place, section: object, datasets: Sequence[Dataset]) -> Gate:
     keys = ("min", "class_min", "max_drop_points", "max_class_drop_points")
-    settings = place.settings(section, {"significant": values.switch} | dict.fromkeys(keys, _as_is))
+    given = place.parsed(section, {"significant": values.switch} | dict.fromkeys(keys, _as_is))
+    protocols = {protocol for dataset in datasets for protocol in dataset.protocols}
+    metrics = {name: own.metric for protocol in protocols for name, own in reported(protocol).items()}
 
-    def limits(key: str) -> dict[str, float]:
-        table = (place / key).table(settings.get(key, {}))
-        if counts := [name for name in table if name in NOT_POINTS]:
-            raise (place / key).error(f"cannot limit {counts[0]}: only figures in points, where more is better.")
-        numbers = (place / key).settings(table, dict.fromkeys(table, values.points))
-        return {name: value if "min" in key and value <= 1 else value / 100 for name, value in numbers.items()}
+    def limits(key: str, is_floor: bool) -> dict[str, float]:
+        table = (place / key).table(given.get(key, {}))
+        for name in table.keys() & metrics.keys():
+            if metrics[name].unit != "points" or (is_floor and not metrics[name].higher_is_better):
+                raise (place / key).error(
+                    f"cannot limit {name}: only metrics in points{', where more is better' if is_floor else ''}."
+                )
+        numbers = (place / key).parsed(table, dict.fromkeys(table, values.points))
+        return {name: value if is_floor and value <= 1 else value / 100 for name, value in numbers.items()}
 
-    gate = Gate(*map(limits, keys), significant=settings.get("significant", False))  # type: ignore[misc,arg-type]
-    resampled = [
-        name for name in (*gate.max_drop, *gate.max_class_drop) if name.startswith("AP") and not name[2:3].isalpha()
-    ]
-    if gate.significant and len(resampled) < len(gate.max_drop) + len(gate.max_class_drop):
-        raise place.error("`significant` works for drops in AP and its single thresholds, such as AP50.")
+    gate = Gate(
+        min=limits("min", is_floor=True),
+        class_min=limits("class_min", is_floor=True),
+        max_drop=limits("max_drop_points", is_floor=False),
+        max_class_drop=limits("max_class_drop_points", is_floor=False),
+        significant=given.get("significant", False),
+    )
+    resampled = [name for protocol in protocols for name, own in leading(protocol).items() if own.metric.can_resample]
+    drops = {*gate.max_drop, *gate.max_class_drop} & metrics.keys()
+    if gate.significant and not drops.issubset(resampled):
+        raise place.error(f"`significant` works for drops in {', '.join(sorted(set(resampled))) or 'no metric here'}.")
     return gate
 
 
 def _expectation(place: _Place, section: Any, datasets: Sequence[Dataset]) -> Expectation:
     texts = dict.fromkeys(("model", "protocol", "dataset", "metric", "source"), values.text)
-    given = place.settings(section, texts | {"value": _printed, "tolerance": values.points}, required=["value"])
+    given = place.parsed(section, texts | {"value": _printed, "tolerance": values.points}, required=["value"])
     boards = [
         {"model": model.name, "dataset": dataset.name, "protocol": protocol.name}
         for dataset in datasets
@@ -237,4 +272,5 @@ def _expectation(place: _Place, section: Any, datasets: Sequence[Dataset]) -> Ex
             raise place.error(f"needs a `{key}` that is run: {listed(choices, most=10)}.")
         boards = [board for board in boards if board[key] == given.get(key, choices[0])]
     figure = Figure(given["value"], given.get("tolerance"))
-    return Expectation(metric=given.get("metric", "AP"), figure=figure, source=given.get("source"), **boards[0])
+    metric = given.get("metric", PROTOCOLS[boards[0]["protocol"]].headline)
+    return Expectation(metric=metric, figure=figure, source=given.get("source"), **boards[0])

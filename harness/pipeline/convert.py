@@ -1,82 +1,100 @@
-"""Tables outside a run: one that is loaded on its own, and one that is converted."""
+"""`convert`: a table to the files of another format, without ever removing or replacing what was read."""
 
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-from harness.alignment.completion import completed
-from harness.alignment.predictions import align
-from harness.alignment.row_checks import wild_numbers
-from harness.alignment.truth import prepare_truth, with_class_names, with_images_in_order
+from harness.alignment.row_checks import ambiguous_rows, not_finite_errors
+from harness.alignment.truth import with_images_in_order
 from harness.alignment.truth_checks import check_layout
-from harness.core.options import Reading, Settings, own_reading, prediction_reading, truth_reading
+from harness.core.settings import Reading, Settings
 from harness.core.table import Table
-from harness.findings import Finding, InputError, raise_errors
-from harness.formats import detect as sources
+from harness.findings import Finding, InputError, counted, listed, note, raise_errors, warning
+from harness.formats import writers
+from harness.formats.inputs import Inputs, recording
+from harness.formats.losses import losses
 from harness.geometry.survey import survey
+from harness.pipeline.loading import load_predictions, load_table, load_truth
 from harness.support.atomic import write_files, writing
 
-
-def load_table(source: Any, reading: Reading) -> Table:
-    """Ground truth or predictions, in pixels where the sizes can be found. The checks come when it is scored."""
-    table = sources.load(source, reading)
-    if reading.hierarchy or reading.image_labels:
-        from harness.formats.tabular.open_images import with_side_files
-
-        table = with_side_files(table, reading)
-    if reading.area == "box":
-        table = replace(table, area=None)
-    if table.score is not None and reading.classes and not table.classes.named:
-        from harness.formats.class_lists import read_class_list
-
-        listing = read_class_list(reading.classes, reading.encoding)
-        table = replace(table, classes=replace(table.classes, listing=listing))
-    return completed(table if table.score is not None else with_class_names(table, reading), reading)
+NAMED_FILES = 50
 
 
 def convert(
-    source: Path, destination: Path, target: str, truth: Path | None, settings: Settings, overwrite: bool
+    source: Path, destination: Path, target: str, truth: Path | None, settings: Settings, force: bool
 ) -> tuple[Table, list[Finding]]:
     """With `truth`, the source is predictions, and takes that ground truth's names, ids and sizes."""
-    from harness.formats.losses import WRITERS, losses
-
-    writer = WRITERS[target]
-    if truth:
-        true, reading = truth_reading(settings), prediction_reading(settings)
-        prepared = prepare_truth(sources.read(truth, true), true)
-        table = replace(align(sources.read(source, reading), prepared, reading), image_labels=None)
-        inputs = [source, truth, *_places(table), *_places(prepared.table)]
-    else:
-        table = _on_its_own(source, reading := own_reading(settings))
-        inputs = [source, *_places(table)]
-    _check_destination(destination, inputs, bool(writer.label_files), overwrite)
-    files = writer.write(table, reading)
-    if writer.label_files:
-        with writing(destination):
+    writer, reading = writers()[target], settings.predictions if truth else settings.either_side
+    with recording(read := Inputs()):
+        if truth:
+            true = load_truth(truth, settings.truth)
+            table = replace(load_predictions(source, reading, lambda: true, lambda: None), image_labels=None)
+            places = {source, truth, *_places(table), *_places(true.table)}
+        else:
+            table = _on_its_own(source, reading)
+            places = {source, *_places(table)}
+    with writing(destination):
+        _check_destination(destination, places, bool(writer.label_files), force)
+        folder, files, stale = destination, writer.write(table, reading), []
+        if writer.label_files:
             stale = _stale_labels(destination, writer.label_files(destination), files)
-            write_files(destination, files)
-            for name in stale:
-                (destination / name).unlink()
-    else:
-        write_files(destination.parent, {destination.name: files[""]})
-    return table, [*table.findings, *losses(table, target)]
+        else:
+            folder, files = destination.parent, {destination.name: files[""]}
+        replaced = [name for name in files if os.path.lexists(os.path.join(folder, name))]
+        _protect(read, [folder / name for name in (*replaced, *stale)])
+        write_files(folder, files, tidy=False)
+        for name in stale:
+            (folder / name).unlink()
+    return table, [*table.findings, *losses(table, target), *_forced(destination, replaced, stale)]
 
 
 def _on_its_own(source: Path, reading: Reading) -> Table:
     table = load_table(source, reading)
-    if table.rivals and not table.settled:
-        kinds = " or ".join(f"--row {other.source.row}" for other in (table, *table.rivals))
-        message = f"{source}: its rows can be read in more than one way. Pass {kinds}, or --truth."
-        raise InputError.of("ambiguous-rows", message)
+    if table.rivals and not table.source.is_row_settled:
+        raise InputError([ambiguous_rows(table, reading)])
     if table.classes.listing and table.classes.positions is not None:
-        from harness.formats.class_lists import with_class_list
+        from harness.formats.class_lists import with_numbers_named
 
-        table = with_class_list(table, table.classes.listing)
-    findings = wild_numbers(table, survey(table).wild) or (list(check_layout(table, reading)) if len(table) else [])
+        table = with_numbers_named(table, table.classes.listing)
+    findings = not_finite_errors(table, survey(table).not_finite)
+    if len(table) and not findings:
+        findings = list(check_layout(table, reading))
     raise_errors(findings)
     return with_images_in_order(table).noting(*findings)
+
+
+def _identity(path: Path | str) -> tuple[int, int] | None:
+    """The same for every name of one file, through links, mounts and file systems that ignore case."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino
+
+
+def _protect(read: Inputs, doomed: list[Path]) -> None:
+    """Stop if a file that would be replaced or removed is one that was read."""
+    if not doomed:
+        return
+    sources = {identity: path for path in read.paths("head", "content", "picture") if (identity := _identity(path))}
+    for path in doomed:
+        if (identity := _identity(path)) in sources:
+            message = f"{path} would be replaced or removed, but it was read, as {sources[identity]}."
+            raise InputError.of("cannot-write", f"{message} Nothing was written. Choose another place.")
+
+
+def _forced(destination: Path, replaced: list[str], removed: list[str]) -> Iterator[Finding]:
+    if replaced:
+        yield note(
+            "files-replaced", f"--force replaced {counted(len(replaced), 'file')}: {listed(replaced)}.", len(replaced)
+        )
+    if removed:
+        message = (
+            f"--force removed {counted(len(removed), 'label file')} from {destination} that would have been read as "
+            f"part of this set: {listed(removed, most=NAMED_FILES)}."
+        )
+        yield warning("files-removed", message, len(removed))
 
 
 def _places(table: Table) -> set[Path]:
@@ -84,7 +102,7 @@ def _places(table: Table) -> set[Path]:
     return set(map(Path, {table.source.path, *map(os.path.dirname, table.source.files)}))
 
 
-def _stale_labels(destination: Path, present: Iterable[str], written: Collection[str]) -> set[str]:
+def _stale_labels(destination: Path, present: Iterable[str], written: Collection[str]) -> list[str]:
     """Labels of an earlier set would be read as part of this one. Only those beside the new files may be removed."""
     folders, stale = set(map(os.path.dirname, written)), set(present).difference(written)
     real = os.path.realpath(destination)
@@ -94,17 +112,16 @@ def _stale_labels(destination: Path, present: Iterable[str], written: Collection
     if others := sorted(set(map(os.path.dirname, stale)) - folders):
         message = f"{destination / others[0]} holds other labels, which would be read as part of this set."
         raise InputError.of("cannot-write", f"{message} Remove them, or choose another place.")
-    return stale
+    return sorted(stale)
 
 
-def _check_destination(destination: Path, sources: list[Path], is_folder: bool, overwrite: bool) -> None:
-    with writing(destination):
-        real = Path(os.path.realpath(destination))
-        if any(Path(os.path.realpath(source)).is_relative_to(real) for source in sources):
-            raise InputError.of("cannot-write", f"{destination} is or holds the source. Choose another place.")
-        if destination.exists() and destination.is_dir() != is_folder:
-            kind = "file" if is_folder else "folder"
-            raise InputError.of("cannot-write", f"{destination} is a {kind}, and this format is not.")
-        if not overwrite and (any(destination.iterdir()) if destination.is_dir() else os.path.lexists(destination)):
-            message = f"{destination} already exists. Pass --force to replace its annotations."
-            raise InputError.of("would-overwrite", message)
+def _check_destination(destination: Path, sources: Iterable[Path], is_folder: bool, force: bool) -> None:
+    real = Path(os.path.realpath(destination))
+    if any(Path(os.path.realpath(source)).is_relative_to(real) for source in sources):
+        raise InputError.of("cannot-write", f"{destination} is or holds the source. Choose another place.")
+    if destination.exists() and destination.is_dir() != is_folder:
+        kind = "file" if is_folder else "folder"
+        raise InputError.of("cannot-write", f"{destination} is a {kind}, and this format is not.")
+    if not force and (any(destination.iterdir()) if destination.is_dir() else os.path.lexists(destination)):
+        message = f"{destination} already exists. Pass --force to replace its annotations."
+        raise InputError.of("would-overwrite", message)

@@ -10,11 +10,11 @@ from harness.pipeline.plan import Expectation
 def verifications(boards: Sequence[Board]) -> Iterator[Check]:
     for board in boards:
         for entry in board.entries:
-            if (difference := entry.score.reference_difference) is not None:
+            if (difference := entry.card.reference_difference) is not None:
                 from harness.analysis.verify import TOLERANCE
 
                 message = f"the largest difference from pycocotools is {difference:.2g} (the limit is {TOLERANCE:g})"
-                where = (board.dataset, board.protocol, entry.name)
+                where = (board.dataset, board.protocol_label, entry.name)
                 passed = difference <= TOLERANCE
                 yield Check("verify", *where, "pycocotools", passed, message, {"difference": difference})
 
@@ -27,14 +27,14 @@ def _expected_entries(
         for expected in expectations
         for board in boards
         for entry in board.entries
-        if (entry.name, board.rules.name, board.dataset) == (expected.model, expected.protocol, expected.dataset)
+        if (entry.name, board.protocol.name, board.dataset) == (expected.model, expected.protocol, expected.dataset)
     )
 
 
 def expectation_checks(boards: Sequence[Board], expectations: Sequence[Expectation]) -> Iterator[Check]:
     for expected, board, entry in _expected_entries(boards, expectations):
         figure, metric = expected.figure, expected.metric
-        ours = entry.score.metrics.get(metric)
+        ours = entry.card.metrics.get(metric)
         difference = None if ours is None else ours - figure.value
         cited = f" ({expected.source})" if expected.source else ""
         message = (
@@ -49,12 +49,14 @@ def expectation_checks(boards: Sequence[Board], expectations: Sequence[Expectati
             "tolerance": figure.tolerance,
             "source": expected.source,
         }
-        yield Check("expect", board.dataset, board.protocol, entry.name, metric, figure.matches(ours), message, values)
+        yield Check(
+            "expect", board.dataset, board.protocol_label, entry.name, metric, figure.matches(ours), message, values
+        )
 
 
 def unknown_metrics(boards: Sequence[Board], expectations: Sequence[Expectation]) -> Iterator[Finding]:
     """A protocol's metrics are known only once a model is scored, and a typo should not cost those scores."""
     for expected, board, entry in _expected_entries(boards, expectations):
-        if (metrics := entry.score.metrics) and expected.metric not in metrics:
-            known = f"{board.protocol} has {', '.join(metrics)}"
+        if (metrics := entry.card.metrics) and expected.metric not in metrics:
+            known = f"{board.protocol_label} has {', '.join(metrics)}"
             yield error("bad-config", f"[[expect]] names the metric {quoted(expected.metric)}; {known}.")

@@ -3,13 +3,18 @@
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-from harness.core.results import Run
+from harness.core.overrides import protocol_label
+from harness.core.results import Entry, Run
+from harness.evaluation.scored import Scored
 from harness.findings import InputError
+from harness.pipeline.bench import Bench
+from harness.pipeline.model import Scorer, score_model
 from harness.pipeline.plan import Plan
-from harness.pipeline.running import Scorer, run_plan, score_here
-from harness.report import verdict_files, write_reports
+from harness.pipeline.running import run_plan
+from harness.report import report_files, verdict_files
 from harness.support.atomic import write_files
 from harness.support.frozen import frozen
 
@@ -29,13 +34,12 @@ def run_job(
     scheduler: str | None = None,
     on_model_done: Callable[[], None] = lambda: None,
 ) -> Run:
-    scorer: Scorer = score_here
-    folder = plan.folder
+    scorer, folder = local_scorer(plan), plan.folder
     with ExitStack() as stack:
         if scheduler:
             from harness.pipeline.cluster import on_cluster
 
-            scorer, waiting_threads = stack.enter_context(on_cluster(scheduler))
+            scorer, waiting_threads = stack.enter_context(on_cluster(scheduler, scorer))
             plan = replace(plan, jobs=plan.jobs or waiting_threads)
         if night and folder:
             from harness.nightly import history
@@ -52,7 +56,22 @@ def run_job(
         run = _attempt(replace(run, label=night.label), lambda run: _recorded(run, folder, plan, night))
     elif not any(board.terms for board in run.boards) and (folder / "results.json").exists():
         return run  # nothing was scored, so the earlier leaderboard is worth more
-    return _attempt(run, lambda run: write_reports(run, folder, plan.outputs, for_ci=bool(night)))
+    return _attempt(run, lambda run: write_files(folder, report_files(run, plan.outputs, for_ci=bool(night))))
+
+
+def local_scorer(plan: Plan) -> Scorer:
+    return partial(score_model, observe=_write_detections) if plan.outputs.details and plan.folder else score_model
+
+
+def _write_detections(bench: Bench, entry: Entry, scored: Scored) -> Entry:
+    """This one report is written as each model is scored, so that memory does not grow with the models."""
+    from harness.report.details import write_detections
+
+    keys = (bench.dataset.name, protocol_label(scored.protocol), entry.name)
+    try:
+        return replace(entry, written=write_detections(bench.plan.folder or Path(), keys, scored))
+    except InputError as failure:  # The scores are good, and can still be shown.
+        return replace(entry, card=entry.card.noting(*failure.findings))
 
 
 @contextmanager

@@ -1,146 +1,121 @@
-"""The task that threads and cluster workers share: one model, from its files to a score under each protocol."""
+"""The task that threads and cluster workers share: one model, from its files to an entry under each protocol."""
 
-from dataclasses import replace
-from pathlib import Path
+from collections.abc import Callable
 
-import numpy as np
-
-from harness.alignment.predictions import align
-from harness.analysis.insight import Insight
+from harness.analysis import analyses_for
 from harness.analysis.warnings import check_outcomes
-from harness.core.options import Analysis, Outputs, protocol_label
+from harness.core.arrays import Array
+from harness.core.overrides import protocol_label
 from harness.core.protocols import Protocol
-from harness.core.results import Score, plain_list
+from harness.core.results import Columns, Entry, Metrics, Scorecard, plain_list
 from harness.core.table import Table
-from harness.evaluation.counts import Sweep, count_at
-from harness.evaluation.matching import Outcomes, match
-from harness.evaluation.objects import images_with_predictions, prepare_objects
-from harness.evaluation.summary import Summary, summarize
-from harness.findings import InputError, note
-from harness.formats import detect as sources
-from harness.pipeline.bench import Prepared
+from harness.evaluation.matching import match
+from harness.evaluation.metrics import Reported, by_threshold, measure
+from harness.evaluation.objects import Objects, images_with_predictions, prepare_objects
+from harness.evaluation.scored import Scored
+from harness.findings import Finding, InputError, note
+from harness.pipeline.bench import Bench
 from harness.pipeline.plan import Model
-from harness.support.frozen import frozen
+from harness.support.hashing import digest_of
 from harness.support.threads import both
 
-TABLES = ("errors", "confusion", "localisation", "calibration", "worst_images", "unlabelled")
-GALLERY_IMAGES = 6
+# It gives a model's entry under each of the bench's protocols.
+Scorer = Callable[[Bench, Model], list[Entry]]
+# It may use the matches before they are dropped, and gives back the entry.
+Observer = Callable[[Bench, Entry, Scored], Entry]
 
 
-@frozen
-class Task:
-    dataset: str
-    model: Model
-    analysis: Analysis
-    outputs: Outputs
-    folder: Path | None  # where a table too large to hand back is written
+def entry_of(model: Model, card: Scorecard) -> Entry:
+    return Entry(model.name, card, model.info, model.glob)
 
 
-def aligned(prepared: Prepared, model: Model) -> Table:
-    """The two sides are read side by side. A fault of the ground truth is raised first."""
-    reading = replace(model.reading, shapes=prepared.shapes)
+def score_model(bench: Bench, model: Model, observe: Observer | None = None) -> list[Entry]:
+    """Never raises for bad input: that becomes a scorecard with nothing but findings."""
     try:
-        loaded = [both(prepared.start, lambda: sources.load(model.source, reading))[1]]
-    finally:
-        truth = prepared.truth()
-    return align(loaded.pop(), truth, reading)  # handed over, so that its columns are freed as they are replaced
-
-
-def score_model(prepared: Prepared, task: Task) -> list[Score]:
-    """Never raises for bad input: that becomes a score with nothing but findings."""
-    try:
-        table = aligned(prepared, task.model)
+        table = bench.predictions(model)
     except InputError as failure:
-        return [Score(failure.findings)] * len(prepared.protocols)
+        return [entry_of(model, Scorecard(failure.findings))] * len(bench.dataset.protocols)
+    fingerprint = _fingerprint(table) if bench.plan.fingerprints else None
 
-    def under(protocol: Protocol) -> Score:
+    def under(protocol: Protocol) -> Entry:
         try:
-            return _with_tables(*score_table(prepared, table, protocol, task.analysis), prepared, task)
+            scored = Scored(match(_objects_for(bench, protocol, table), table), protocol, bench.plan.extras)
+            entry = entry_of(model, _scorecard(bench, scored, table, fingerprint))
+            return observe(bench, entry, scored) if observe else entry
         except InputError as failure:
-            return Score((*table.findings, *failure.findings))
+            return entry_of(model, Scorecard((*table.findings, *failure.findings)))
 
-    return [under(protocol) for protocol in prepared.protocols]
+    return [under(protocol) for protocol in bench.dataset.protocols]
 
 
-def score_table(prepared: Prepared, table: Table, protocol: Protocol, analysis: Analysis) -> tuple[Score, Insight]:
-    objects = prepared.objects[protocol]()
-    if protocol.skip_unpredicted_images:
-        truth = prepared.truth().table
-        objects = prepare_objects(truth, protocol, images_with_predictions(table, truth))
-    outcomes = match(objects, table)
-    sweep = Sweep(outcomes)
-    insight, summary = both(lambda: Insight.of(sweep, analysis), lambda: summarize(outcomes))
-    if table.score is None:
-        summary = _undefined(summary)
-    pooled, per_class = count_at(outcomes, insight.confidence)
+def _fingerprint(table: Table) -> str:
+    shapes = [array for column in table.shapes.values() for array in column.arrays()]
+    return digest_of(list(table.classes.names), table.image, table.label, table.box, table.score, table.area, *shapes)
+
+
+def _objects_for(bench: Bench, protocol: Protocol, predictions: Table) -> Objects:
+    objects = bench.objects[protocol]()
+    if not protocol.skip_unpredicted_images:
+        return objects
+    truth = bench.truth().table
+    return prepare_objects(truth, protocol, images_with_predictions(predictions, truth))
+
+
+def _scorecard(bench: Bench, scored: Scored, table: Table, fingerprint: str | None) -> Scorecard:
+    outcomes, protocol, extras = scored.outcomes, scored.protocol, scored.extras
+    wanted = bench.reported[protocol]
+    both(
+        lambda: scored.counts, lambda: scored.curves
+    )  # These two are most of the work, and need not wait for each other.
+    metrics, per_class = measure(scored, wanted)
     columns = {"class": list(outcomes.detections.table.classes.names), "objects": outcomes.object_counts()[0]}
-    wanted = [("precision", value) for value in analysis.at_precision]
-    wanted += [("recall", value) for value in analysis.at_recall]
-    score = Score(
-        findings=(*table.findings, *check_outcomes(outcomes, prepared.protocols)),
-        terms=prepared.terms(objects),
+    samples, class_samples = _resampled(scored, wanted[protocol.headline])
+    difference, remarks = _verified(scored, metrics, per_class) if extras.verify else (None, ())
+    return Scorecard(
+        findings=(*table.findings, *check_outcomes(outcomes, bench.dataset.protocols), *remarks),
+        terms=bench.terms(outcomes.objects),
         reading=table.source.describe(),
+        fingerprint=fingerprint,
         detections=len(table),
         lowest_score=float(table.score.min()) if table.score is not None and len(table) else None,
-        metrics=summary.defined_metrics() | pooled,
-        per_class={name: plain_list(values) for name, values in (columns | summary.per_class | per_class).items()},
-        by_threshold=plain_list(summary.by_threshold),
-        operating_points=[sweep.reaching(*point) for point in wanted if table.score is not None],
+        headline=metrics[protocol.headline],
+        metrics=metrics,
+        per_class={name: plain_list(values) for name, values in (columns | per_class).items()},
+        by_threshold=by_threshold(scored, wanted[protocol.headline]),
+        operating_points=_operating_points(scored),
+        samples=samples,
+        class_samples=class_samples,
+        reference_difference=difference,
+        analyses=analyses_for(scored, bench.plan.outputs),
     )
-    return _with_extras(score, outcomes, summary, analysis), insight
 
 
-def _undefined(summary: Summary) -> Summary:
-    per_class = {name: values * np.nan for name, values in summary.per_class.items()}
-    return Summary(dict.fromkeys(summary.metrics, np.nan), per_class, summary.by_threshold * np.nan)
+def _operating_points(scored: Scored) -> list[Metrics]:
+    if not scored.has_scores:
+        return []
+    by_precision = [scored.sweep.reaching("precision", value) for value in scored.extras.at_precision]
+    return by_precision + [scored.sweep.reaching("recall", value) for value in scored.extras.at_recall]
 
 
-def _with_extras(score: Score, outcomes: Outcomes, summary: Summary, analysis: Analysis) -> Score:
-    if outcomes.detections.table.score is not None and analysis.bootstrap:
-        from harness.analysis.bootstrap import resample
+def _resampled(scored: Scored, headline: Reported) -> tuple[Columns, Columns]:
+    extras = scored.extras
+    if not (extras.bootstrap and scored.has_scores and headline.metric.can_resample):
+        return {}, {}
+    from harness.analysis.bootstrap import resample
 
-        samples, class_samples = resample(outcomes, analysis.bootstrap, analysis.seed, analysis.resampled_by_class)
-        score = replace(score, samples=samples, class_samples=class_samples)
-    return _verified(score, outcomes, summary) if analysis.verify else score
+    return resample(scored, extras.bootstrap, extras.seed, extras.resampled_by_class)
 
 
-def _verified(score: Score, outcomes: Outcomes, summary: Summary) -> Score:
+def _verified(
+    scored: Scored, metrics: Metrics, per_class: dict[str, Array]
+) -> tuple[float | None, tuple[Finding, ...]]:
+    """The largest difference from pycocotools, or why there is none."""
     from harness.analysis import verify
 
-    if not verify.applies(outcomes.protocol):
-        reason = f"{protocol_label(outcomes.protocol)}: pycocotools has no such protocol"
-    elif outcomes.detections.table.score is None:
+    if not verify.applies(scored.protocol):
+        reason = f"{protocol_label(scored.protocol)}: pycocotools has no such protocol"
+    elif not scored.has_scores:
         reason = "predictions without scores"
     else:
-        return replace(score, reference_difference=min(verify.largest_difference(outcomes, summary), 1.0))
-    return score.noting(note("verify-does-not-apply", f"--verify does not apply to {reason}."))
-
-
-def _table_names(score: Score, outputs: Outputs) -> tuple[str, ...]:
-    if outputs.has_charts:
-        return (*TABLES, "curves")
-    if outputs.details:
-        return TABLES
-    lacks_scores = score.detections and score.lowest_score is None
-    return ("localisation",) if lacks_scores else ()
-
-
-def _with_tables(score: Score, insight: Insight, prepared: Prepared, task: Task) -> Score:
-    outputs = task.outputs
-    tables = {name: insight.table(name) for name in _table_names(score, outputs)}
-    if "calibration" in tables:
-        from harness.analysis.calibration import expected_error
-
-        score = replace(score, calibration_error=expected_error(tables["calibration"]))
-    if outputs.html:
-        tables["gallery"] = insight.mistakes.gallery(prepared.pictures(), GALLERY_IMAGES)
-    if outputs.details and task.folder:
-        from harness.report.details import write_detections
-
-        keys = (task.dataset, protocol_label(insight.outcomes.protocol), task.model.name)
-        try:
-            files = write_detections(task.folder, keys, insight.mistakes.rows(), insight.mistakes.legends())
-            score = replace(score, files=files)
-        except InputError as failure:  # the scores are good, and can still be shown
-            score = score.noting(*failure.findings)
-    return replace(score, tables=tables)
+        return min(verify.largest_difference(scored.outcomes, metrics, per_class["AP"]), 1.0), ()
+    return None, (note("verify-does-not-apply", f"--verify does not apply to {reason}."),)

@@ -1,88 +1,125 @@
-"""Scoring a model only if something that its scores depend on has changed."""
+"""Scoring a model only if something that its scores depend on has changed.
 
+The key holds the code, the rules, the options and the ground truth. Under it lies the record of what was read of the
+model's files, with their paths relative to the folder that holds the predictions. The scores are reused if the file
+system still gives every answer of that record.
+"""
+
+import os
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
 
-from harness.core.options import Reading
-from harness.core.results import Score
-from harness.core.signature import digest_of, file_digest
+import numpy as np
+
+from harness.core.results import Entry, Scorecard
+from harness.core.settings import Reading
+from harness.core.signature import stored_rules
 from harness.findings import InputError, has_error
-from harness.formats.files import read_many, scan
-from harness.nightly.cache import Cache
-from harness.pipeline.bench import Prepared
-from harness.pipeline.model import Task
-from harness.pipeline.plan import Dataset
-from harness.pipeline.running import Scorer
-from harness.support.threads import parallel_map, spans
-from harness.version import VERSION
-
-READ_SUFFIXES = ("txt", "xml", "json", "csv", "tsv", "yaml", "yml", "data", "names", "labels")
-CLASS_LIST_SUFFIXES = (".yaml", ".yml", ".data", ".names", ".labels", "classes.txt")
-MANY_FILES = 64
-
-
-def predictions_digest(path: Path, reading: Reading) -> str:
-    """Of the content of every file that reading these predictions may open. Sizes and times are never trusted."""
-    if path.is_dir():
-        folder = scan(path)
-        names = folder.files(*READ_SUFFIXES)
-        paths = folder.paths(names)
-    elif path.is_file():
-        beside = path.parent.iterdir() if path.suffix.lower() == ".txt" else ()
-        paths = [str(path), *sorted(str(other) for other in beside if other.name.lower().endswith(CLASS_LIST_SUFFIXES))]
-        names = [Path(other).name for other in paths]
-    else:
-        raise FileNotFoundError(path)
-    paths += [str(option) for option in (reading.classes, reading.class_map) if isinstance(option, Path)]
-    if len(paths) < MANY_FILES:
-        return digest_of(names, parallel_map(file_digest, paths))
-    return digest_of(names, parallel_map(lambda span: digest_of(*read_many(paths[span])), spans(len(paths), 512)))
-
-
-def _key(prepared: Prepared, task: Task, digest: str) -> str:
-    """Findings name paths, so those count too."""
-    truth, outputs = prepared.truth(), task.outputs
-    classes = truth.table.classes
-    return digest_of(
-        *(VERSION, digest, str(task.model.source), repr(task.model.reading), repr(task.analysis)),
-        [(repr(protocol), truth.describe(protocol.overlap != "box")) for protocol in prepared.protocols],
-        (
-            repr(truth.reading),
-            truth.has_scores,
-            truth.table.source.path,
-            truth.table.source.lists_images,
-            (classes.named, classes.declared, classes.parent_id, list(classes.positions or ())),
-        ),
-        (
-            outputs.details and (task.dataset, task.model.name),
-            bool(outputs.figures),
-            outputs.html and prepared.pictures(),
-        ),
-    )
+from harness.formats import files
+from harness.formats.inputs import Inputs, Question, recording
+from harness.nightly.cache import Cache, Cached
+from harness.pipeline.bench import Bench
+from harness.pipeline.model import Scorer
+from harness.pipeline.plan import Model
+from harness.support.hashing import code_digest, digest_of, file_digest
 
 
 def reusing(cache: Cache, scorer: Scorer, may_reuse: bool) -> Scorer:
-    def score(dataset: Dataset, prepared: Prepared, task: Task) -> tuple[list[Score], bool]:
-        model = task.model
+    code = digest_of(code_digest(".py", *EXTENSION_SUFFIXES), np.__version__)
+
+    def score(bench: Bench, model: Model) -> list[Entry]:
+        if not isinstance(spelt := model.source, Path):
+            return scorer(bench, model)
+        source = spelt.absolute()  # So what is read never depends on where the job was started.
         try:
-            digest = predictions_digest(model.source, model.reading)
-            key = _key(prepared, task, digest)
+            key = _key(code, bench, model, source)
         except (OSError, InputError):
-            return scorer(dataset, prepared, task)  # which will say what is wrong
-        reads_pictures = dataset.reading.images and model.reading.unknown_images == "background"  # not in the key
-        if may_reuse and not reads_pictures and (cached := cache.get(key)):
-            return cached, True
-        scores = [replace(score, digest=digest) for score in scorer(dataset, prepared, task)[0]]
-        if not any(has_error(score.findings) for score in scores) and _is_still(digest, task):
-            cache.put(key, scores)
-        return scores, False
+            return scorer(bench, model)  # It will say what is wrong.
+        cached = cache.get(key) if may_reuse else None
+        if cached and _still_holds(cached, source):
+            return _entries(cached, model, spelt, reused=True)
+        with recording(read := Inputs()):
+            cached = _with_inputs(scorer(bench, replace(model, source=source)), read, source)
+        # A file that was rewritten while it was scored must not be stored under its old content.
+        if not any(has_error(card.findings) for card in cached.cards) and _still_holds(cached, source):
+            cache.put(key, cached)
+        return _entries(cached, model, spelt, reused=False)
 
     return score
 
 
-def _is_still(digest: str, task: Task) -> bool:
-    """A file that was rewritten while it was scored must not be stored under its old digest."""
-    try:
-        return predictions_digest(task.model.source, task.model.reading) == digest
-    except (OSError, InputError):
+def _key(code: str, bench: Bench, model: Model, source: Path) -> str:
+    truth, outputs = bench.truth(), bench.plan.outputs
+    table, pictures = truth.table, truth.reading.images
+    return digest_of(
+        code,
+        (bench.dataset.name, model.name, source.name),
+        _without_paths(model.reading, file_digest),
+        vars(bench.plan.extras),
+        [(stored_rules(protocol), truth.signed(protocol), list(wanted)) for protocol, wanted in bench.reported.items()],
+        # Alignment also depends on what the signature leaves out.
+        (vars(table.classes), table.images.named, table.source.lists_images, truth.has_scores),
+        _without_paths(truth.reading, bool),
+        pictures and model.reading.unknown_images == "background" and os.path.realpath(pictures),
+        (outputs.details, outputs.has_charts, outputs.html and list(map(bool, table.images.pictures)), outputs.html),
+    )
+
+
+def _without_paths(reading: Reading, stand_in: Callable[[Path], object]) -> str:
+    return repr([stand_in(value) if isinstance(value, Path) else value for value in vars(reading).values()])
+
+
+def _with_inputs(entries: Sequence[Entry], read: Inputs, source: Path) -> Cached:
+    folder = os.path.join(source.parent, "")
+
+    def relative(path: str) -> str:
+        return path[len(folder) :] if (path + os.sep).startswith(folder) else path
+
+    questions = [(topic, relative(path), pattern) for topic, path, pattern in read.answers]
+    answers = list(read.answers.values())
+    contents = sorted(
+        (os.path.basename(path) if os.path.isabs(path) else path, str(answer))
+        for (topic, path, _), answer in zip(questions, answers, strict=True)
+        if topic == "content"
+    )
+    # Once a path has led elsewhere, there is no telling where it would lead from another folder.
+    is_bound = read.follows_paths or any(os.path.isabs(path) for _, path, _ in questions)
+    return Cached(
+        cards=[entry.card for entry in entries],
+        written=[entry.written for entry in entries],
+        source=str(source),
+        bound_to=os.path.realpath(source.parent) if is_bound else None,
+        questions=questions,
+        answers=digest_of(answers),
+        files_digest=digest_of(*zip(*contents, strict=True)) if contents else None,
+    )
+
+
+def _still_holds(cached: Cached, source: Path) -> bool:
+    if cached.bound_to not in (None, os.path.realpath(source.parent)):
         return False
+    folder = os.path.join(source.parent, "")
+    questions: list[Question] = [
+        (topic, path if os.path.isabs(path) else folder + path, pattern) for topic, path, pattern in cached.questions
+    ]
+    today = files.ask_again(questions)
+    return today is not None and digest_of([today.answers[question] for question in questions]) == cached.answers
+
+
+def _entries(cached: Cached, model: Model, spelt: Path, reused: bool) -> list[Entry]:
+    """Their findings name the files as this job spells them, whichever job scored them."""
+    source = Path(cached.source)
+    old, new = os.path.join(source.parent, ""), os.path.join(os.path.dirname(spelt), "")
+
+    def respelt(text: str) -> str:
+        parts = text.split(str(source))
+        return str(spelt).join(part.replace(old, new) if source.parent.name else part for part in parts)
+
+    def entry(card: Scorecard, written: dict[str, str]) -> Entry:
+        findings = tuple(replace(found, message=respelt(found.message)) for found in card.findings)
+        card = replace(card, findings=findings, reading={fact: respelt(value) for fact, value in card.reading.items()})
+        return Entry(model.name, card, model.info, model.glob, written, cached.files_digest, reused)
+
+    return list(map(entry, cached.cards, cached.written))

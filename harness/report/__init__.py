@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from harness.core.options import Outputs
 from harness.core.results import Run
+from harness.core.settings import Outputs
 from harness.report import markdown
 from harness.report.records import leaderboard_columns, per_class_columns, results_json, summary_columns
-from harness.support.atomic import Content, write_files
+from harness.support.atomic import Content
 from harness.support.csv_text import csv_text
 
 
@@ -28,7 +28,7 @@ def earlier_reports(run: Run, folder: Path, outputs: Outputs) -> list[str]:
     return [name for name in written if not written[name] and (folder / name).exists()]
 
 
-def write_reports(run: Run, folder: Path, outputs: Outputs, for_ci: bool = False) -> None:
+def report_files(run: Run, outputs: Outputs, for_ci: bool = False) -> dict[str, Content]:
     """The optional reports' modules are imported only when they are wanted."""
     files: dict[str, Content] = {
         "leaderboard.csv": csv_text(leaderboard_columns(run)),
@@ -53,7 +53,7 @@ def write_reports(run: Run, folder: Path, outputs: Outputs, for_ci: bool = False
 
         files["report.html"] = page(run)
     if outputs.figures:
-        from harness.report.html.charts import figure_files
+        from harness.report.html.drawing import figure_files
 
         files |= figure_files(run, outputs.figures)
-    write_files(folder, files)
+    return files

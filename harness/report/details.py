@@ -1,17 +1,17 @@
 """The CSV files of `--details`."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
-from harness.core.results import Columns, Run, Score
-from harness.core.signature import digest_of, file_digest
-from harness.report.records import PLAIN_TABLES, label_error_columns, stacked, where
+from harness.analysis import ANALYSES, BACKGROUND
+from harness.analysis.mistakes import detection_legends, detection_rows
+from harness.core.results import Columns, Run, Scorecard
+from harness.evaluation.scored import Scored
+from harness.report.records import label_error_columns, stacked, where
 from harness.support.atomic import Content, write_files
 from harness.support.csv_text import csv_pieces, csv_text
-
-BACKGROUND = "(background)"
+from harness.support.hashing import digest_of, file_digest
 
 
 def file_stem(*names: str) -> str:
@@ -23,26 +23,25 @@ def file_stem(*names: str) -> str:
     return "--".join(filter(None, safe)) + ("" if safe == list(names) else f"--{digest_of(names)[:6]}")
 
 
-def write_detections(
-    folder: Path, keys: Sequence[str], columns: Mapping[str, Any], legends: Mapping[str, Any]
-) -> dict[str, str]:
-    """One model's rows, written as soon as it is scored so that memory does not grow with the models."""
+def write_detections(folder: Path, keys: Sequence[str], scored: Scored) -> dict[str, str]:
+    """Write one model's rows, and give the file's name with its digest."""
     name = f"details/{file_stem('detections', *keys)}.csv"
-    write_files(folder, {name: csv_pieces(columns, legends)})
+    write_files(folder, {name: csv_pieces(detection_rows(scored), detection_legends(scored))})
     return {name: file_digest(folder / name)}
 
 
-def named_confusion(score: Score) -> Columns:
-    cells, names = score.tables["confusion"], [*score.per_class["class"], BACKGROUND]
-    return cells | {side: [names[row] for row in cells[side]] for side in ("true", "predicted")}
+def _with_class_names(card: Scorecard, name: str) -> Columns:
+    columns, classes = card.analyses[name], [*card.per_class["class"], BACKGROUND]
+    return columns | {own: [classes[row] for row in columns[own]] for own in ANALYSES[name].class_columns}
 
 
 def detail_files(run: Run) -> dict[str, Content]:
-    scored = [(where(board, entry), entry.score) for board, entry in run.entries() if entry.score.tables]
-    keys = ("dataset", "protocol", "model")
-    tables = {
-        name: stacked(((constants, score.tables[name]) for constants, score in scored), keys) for name in PLAIN_TABLES
-    }
-    tables["confusion"] = stacked(((constants, named_confusion(score)) for constants, score in scored), keys)
-    tables["label_errors"] = label_error_columns(run)
-    return {f"details/{name}.csv": csv_text(columns) for name, columns in tables.items()}
+    cards = [(where(board, entry), entry.card) for board, entry in run.entries() if entry.card.analyses]
+
+    def of_all_models(name: str) -> Columns:
+        parts = ((constants, _with_class_names(card, name)) for constants, card in cards)
+        return stacked(parts, ("dataset", "protocol", "model"))
+
+    analyses = {name: of_all_models(name) for name, analysis in ANALYSES.items() if analysis.is_shown}
+    analyses["label_errors"] = label_error_columns(run)
+    return {f"details/{name}.csv": csv_text(columns) for name, columns in analyses.items()}

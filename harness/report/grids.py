@@ -4,9 +4,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import field, replace
 from typing import Any
 
-from harness.core.options import rule_text
-from harness.core.results import COUNTS, Board, Check, Columns, Entry, Run, Uncertainty
+from harness.core.overrides import rule_text
+from harness.core.protocols import PROTOCOLS, Protocol
+from harness.core.results import Board, Check, Columns, Entry, Run, Uncertainty
+from harness.evaluation.metrics import Reported, Unit, leading, reported
 from harness.findings import Finding, counted
+from harness.geometry import SHAPES
 from harness.report.records import flags
 from harness.support.frozen import frozen
 
@@ -33,6 +36,10 @@ def points(value: float | None, decimals: int = 1) -> str:
     return UNDEFINED if value is None else f"{value * 100:.{decimals}f}"
 
 
+def fine_points(value: float | None) -> str:
+    return points(value, decimals=2)
+
+
 def change(value: float | None) -> str:
     return UNDEFINED if value is None else f"{round(value * 100, 2) + 0.0:+.2f}"
 
@@ -43,17 +50,19 @@ def plain(value: float | None) -> str:
     return f"{value:,}" if isinstance(value, int) else f"{value:.6g}"
 
 
+def _confidence(value: float | None) -> str:
+    return UNDEFINED if value is None else f"{value:.3g}"
+
+
+SHOWN_AS: dict[Unit, Callable[[Any], str]] = {"points": points, "count": plain, "confidence": _confidence}
+
+
 def text_column(heading: str, values: Sequence[Any]) -> Column:
     return Column(heading, ["" if value is None else str(value) for value in values])
 
 
-def number_column(
-    heading: str, values: Sequence[Any], show: Callable[[Any], str] = plain, mark_best: bool = False
-) -> Column:
-    known = [value for value in values if value is not None]
-    top = max(known) if mark_best and len(values) > 1 and known else None
-    best = [row for row, value in enumerate(values) if top is not None and value is not None and value >= top - 1e-12]
-    return Column(heading, [show(value) for value in values], list(values), frozenset(best))
+def number_column(heading: str, values: Sequence[Any], show: Callable[[Any], str] = plain) -> Column:
+    return Column(heading, [show(value) for value in values], list(values))
 
 
 def any_column(heading: str, values: Sequence[Any], show: Callable[[Any], str] = plain) -> Column:
@@ -62,30 +71,44 @@ def any_column(heading: str, values: Sequence[Any], show: Callable[[Any], str] =
     return text_column(heading, values) if is_text else number_column(heading, values, show)
 
 
-def metric_column(name: str, values: Sequence[Any]) -> Column:
-    if name == "confidence":
-        return number_column(name, values, lambda value: UNDEFINED if value is None else f"{value:.3g}")
-    return number_column(name, values, points, mark_best=True)
+def metric_column(heading: str, values: Sequence[float | None], own: Reported, contends: Sequence[bool]) -> Column:
+    """The best values among the contending rows are marked."""
+    column = number_column(heading, values, SHOWN_AS[own.metric.unit])
+    merits = {row: own.sign * value for row, value in enumerate(values) if value is not None and contends[row]}
+    if len(values) < 2 or not merits or own.metric.higher_is_better is None:
+        return column
+    top = max(merits.values())
+    return replace(column, best=frozenset(row for row, merit in merits.items() if merit >= top - 1e-12))
+
+
+def brief_metrics(protocol: Protocol) -> list[str]:
+    """The few that a summary or a history has room for."""
+    return [*leading(protocol), "F1"]
 
 
 def rank_column(ranks: Sequence[int | None]) -> Column:
     return number_column("Rank", ranks, lambda rank: str(rank or "-"))
 
 
+def _shown_metrics(board: Board) -> dict[str, Reported]:
+    """The headline comes first. Its value at the only threshold would repeat it, if that is the usual one."""
+    metrics, headline = reported(board.protocol), board.protocol.headline
+    if not any(entry.card.metrics for entry in board.entries):
+        return {headline: metrics[headline]}
+    if board.protocol.iou == (0.5,):
+        metrics.pop(f"{headline}50", None)
+    return {headline: metrics[headline]} | metrics
+
+
 def board_grid(board: Board) -> Grid:
     entries = board.entries
     grid = [rank_column([entry.rank for entry in entries]), text_column("Model", [entry.name for entry in entries])]
-    metrics = (name for entry in entries for name in entry.score.metrics if name not in COUNTS)
-    for name in dict.fromkeys(["AP", *metrics]):
-        if name != "AP50" or board.rules.iou != (0.5,):  # where it only repeats AP
-            values = [entry.score.metrics.get(name) for entry in entries]
-            ranked = [
-                value if entry.rank or not entries[0].rank else None
-                for entry, value in zip(entries, values, strict=True)
-            ]
-            grid.append(replace(metric_column(name, values), best=metric_column(name, ranked).best))
-        if name == "AP":
-            grid += _beside_ap(entries)
+    headline, contends = board.protocol.headline, [bool(entry.rank or not entries[0].rank) for entry in entries]
+    for name, own in _shown_metrics(board).items():
+        if name == headline or own.metric.unit != "count":
+            grid.append(metric_column(name, [entry.card.metrics.get(name) for entry in entries], own, contends))
+        if name == headline:
+            grid += _beside_headline(entries)
     for name in dict.fromkeys(name for entry in entries for name in entry.info):
         grid.append(any_column(name, [entry.info.get(name) for entry in entries]))
     marks = [", ".join(dict.fromkeys(found.code for found in flags(board, entry))) for entry in entries]
@@ -105,7 +128,7 @@ def _gap(found: Uncertainty) -> str:
     return f"{gap} {TIED}" if found.tied_with_leader else gap
 
 
-def _beside_ap(entries: Sequence[Entry]) -> Grid:
+def _beside_headline(entries: Sequence[Entry]) -> Grid:
     grid = []
     if any(found := [entry.uncertainty for entry in entries]):
         intervals = [_range(own.interval) if own else UNDEFINED for own in found]
@@ -126,25 +149,28 @@ def rows_where(columns: Columns, keep: Sequence[Any]) -> Columns:
     return {name: [value for value, kept in zip(values, keep, strict=True) if kept] for name, values in columns.items()}
 
 
-def class_grid(entry: Entry) -> Grid:
+def class_grid(board: Board, entry: Entry) -> Grid:
     """Classes with neither objects nor false positives say nothing."""
-    table = entry.score.per_class
+    table = entry.card.per_class
     shown = rows_where(table, [objects or false for objects, false in zip(table["objects"], table["FP"], strict=True)])
-    if shown.get("AP50") == shown["AP"]:
-        del shown["AP50"]
-    return columns_grid(shown, lambda name: name not in COUNTS)
+    metrics = _shown_metrics(board)
+    columns = {name: values for name, values in shown.items() if name in ("class", "objects") or name in metrics}
+    return columns_grid(columns, lambda name: name in metrics and metrics[name].metric.unit == "points")
 
 
 def localisation_grid(entry: Entry) -> Grid:
-    table = entry.score.tables["localisation"]
+    table = entry.card.analyses["localisation"]
     return columns_grid(rows_where(table, table["objects"]), lambda name: name.startswith(">="))
 
 
-def summary_grid(columns: Columns) -> Grid:
+def summary_grid(name: str, columns: Columns) -> Grid:
+    """`name` is the protocol's."""
+    headline = PROTOCOLS[name].headline
+    means, own = columns[f"mean_{headline}"], reported(PROTOCOLS[name])[headline]
     return [
         rank_column(columns["rank"]),
         text_column("Model", columns["model"]),
-        number_column("Mean AP", columns["mean_AP"], points, mark_best=True),
+        metric_column(f"Mean {headline}", means, own, [True] * len(means)),
         number_column("Mean rank", columns["mean_rank"], lambda value: UNDEFINED if value is None else f"{value:.2f}"),
         number_column("Datasets", columns["datasets"]),
     ]
@@ -164,29 +190,33 @@ def checks_grid(checks: Sequence[Check]) -> Grid:
 
 
 def title(board: Board) -> str:
-    return f"{board.dataset}: {board.protocol}"
+    return f"{board.dataset}: {board.protocol_label}"
 
 
 def focus(board: Board) -> str:
     """The threshold at which counts and errors are read, as in `IoU 0.5`."""
-    rules = board.rules
-    return f"{rules.measure} {rules.iou[rules.focus]:g}"
+    rules = board.protocol
+    return f"{SHAPES[rules.shape].measure} {rules.iou[rules.focus]:g}"
 
 
 def caption(board: Board) -> list[str]:
-    """Sentences that say what the figures are."""
+    """Sentences that say what the numbers are."""
     if not board.terms:
         return ["The ground truth could not be used."]
-    rules, terms, split = board.rules, board.terms, board.terms.truth.get("split")
+    rules, terms, split = board.protocol, board.terms, board.terms.truth.get("split")
     dataset = f"{board.dataset} ({split})" if split else board.dataset
-    thresholds = f"{rules.measure} {rule_text('iou', rules.iou)}"
-    scored = next((entry.score for entry in board.entries if entry.score.metrics), None)
+    thresholds = f"{SHAPES[rules.shape].measure} {rule_text('iou', rules.iou)}"
+    scored = next((entry.card for entry in board.entries if entry.card.metrics), None)
     ignored = terms.objects - sum(scored.per_class["objects"]) if scored else 0
     remark = f", {ignored:,} of them ignored" if ignored else ""
+    headline = reported(rules)[rules.headline]
+    method = f"{rules.interpolation} {rules.headline}" if headline.family == "AP" else rules.headline
     sentences = [
         f"Dataset {dataset}: {counted(terms.images, 'image')}, {counted(terms.objects, 'object')}{remark}.",
-        f"Protocol {board.protocol}: {rules.interpolation} AP at {thresholds}, in points.",
+        f"Protocol {board.protocol_label}: {method} at {thresholds}, in points.",
     ]
+    if headline.sign < 0:
+        sentences.append(f"Lower {rules.headline} is better.")
     if scored:
         sentences.append(f"Precision, recall and F1 are at {focus(board)} and the confidence shown.")
     if scored and "P" in scored.metrics:
@@ -197,7 +227,7 @@ def caption(board: Board) -> list[str]:
             f"{TIED} marks a model that cannot be told from the leader."
         )
     if _has_changes(board.entries):
-        sentences.append("Change is in AP since the baseline.")
+        sentences.append(f"Change is in {rules.headline} since the baseline.")
     return sentences + _operating_points(board)
 
 
@@ -212,12 +242,12 @@ def _operating_points(board: Board) -> list[str]:
             f"recall {points(point['recall'])})."
         )
 
-    return [sentence(entry, point) for entry in board.entries for point in entry.score.operating_points]
+    return [sentence(entry, point) for entry in board.entries for point in entry.card.operating_points]
 
 
 def located_findings(run: Run) -> list[tuple[str, Finding]]:
     """Each finding once, errors first, with the model that it is about."""
-    own = [(entry.name, found) for _, entry in run.entries() for found in entry.score.findings]
+    own = [(entry.name, found) for _, entry in run.entries() for found in entry.card.findings]
     found = dict.fromkeys([*(("", found) for found in run.findings), *own])
     return sorted(found, key=lambda pair: ("error", "warning", "note").index(pair[1].severity))
 

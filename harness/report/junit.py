@@ -25,8 +25,8 @@ def junit_xml(run: Run) -> bytes:
     if problems := errors(run.run_findings):
         case("harness", "run", "error", problems)
     for board, entry in run.entries():
-        problems = errors([*board.findings, *entry.score.findings])
-        case(f"{board.dataset}.{board.protocol}", f"{entry.name}: scored", "error", problems)
+        problems = errors([*board.findings, *entry.card.findings])
+        case(f"{board.dataset}.{board.protocol_label}", f"{entry.name}: scored", "error", problems)
     for check in run.checks:
         problems = [] if check.passed else [check.message]
         case(f"{check.dataset}.{check.protocol}", f"{check.model}: {check.kind} {check.name}", "failure", problems)

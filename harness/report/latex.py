@@ -12,7 +12,7 @@ def _bold(text: str) -> str:
     return rf"\textbf{{{text}}}"
 
 
-def _table(grid: Grid, caption: str) -> str:
+def _grid_text(grid: Grid, caption: str) -> str:
     columns = [[for_latex(column.heading), *column.marked_up(for_latex, _bold)] for column in grid]
     heading, *rows = (" & ".join(row) + r" \\" for row in zip(*columns, strict=True))
     alignment = "".join("r" if column.values else "l" for column in grid)
@@ -36,9 +36,10 @@ def _table(grid: Grid, caption: str) -> str:
 
 def leaderboard(run: Run) -> str:
     tables = [
-        _table(grids.summary_grid(columns), f"All datasets: {protocol}.") for protocol, columns in run.summaries.items()
+        _grid_text(grids.summary_grid(protocol, columns), f"All datasets: {protocol}.")
+        for protocol, columns in run.summaries.items()
     ]
-    tables += [_table(grids.board_grid(board), " ".join(grids.caption(board))) for board in run.boards]
+    tables += [_grid_text(grids.board_grid(board), " ".join(grids.caption(board))) for board in run.boards]
     if run.checks:
-        tables.append(_table(grids.checks_grid(run.checks), "Checks."))
+        tables.append(_grid_text(grids.checks_grid(run.checks), "Checks."))
     return "\n".join([PREAMBLE, *tables])

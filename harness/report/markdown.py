@@ -8,7 +8,7 @@ from harness.report import grids
 from harness.report.grids import Grid
 from harness.support.escaping import for_markdown
 
-SUMMARY_COLUMNS = ("Rank", "Model", "AP", "95% interval", "Change", "AP50", "AP75", "F1", "Findings")
+SUMMARY_COLUMNS = ("Rank", "Model", "95% interval", "Change", "Findings")
 SUMMARY_BOARDS, SUMMARY_ROWS = 10, 50  # a comment on a pull request has a size limit
 
 
@@ -16,7 +16,7 @@ def _bold(text: str) -> str:
     return f"**{text}**"
 
 
-def table(grid: Grid) -> str:
+def grid_text(grid: Grid) -> str:
     columns = [
         [for_markdown(column.heading), "---:" if column.values else ":---", *column.marked_up(for_markdown, _bold)]
         for column in grid
@@ -35,7 +35,7 @@ def _findings(findings: Sequence[tuple[str, Finding]]) -> Iterator[str]:
 
 def _summaries(run: Run) -> Iterator[str]:
     for protocol, columns in run.summaries.items():
-        yield from (f"## All datasets: {protocol}", table(grids.summary_grid(columns)))
+        yield from (f"## All datasets: {protocol}", grid_text(grids.summary_grid(protocol, columns)))
 
 
 def leaderboard(run: Run) -> str:
@@ -44,11 +44,11 @@ def leaderboard(run: Run) -> str:
         signature = f" Signature `{board.terms.signature}`." if board.terms else ""
         parts += [
             f"## {for_markdown(grids.title(board))}",
-            table(grids.board_grid(board)),
+            grid_text(grids.board_grid(board)),
             for_markdown(" ".join(grids.caption(board))) + signature,
         ]
     if run.checks:
-        parts += ["## Checks", table(grids.checks_grid(run.checks))]
+        parts += ["## Checks", grid_text(grids.checks_grid(run.checks))]
     return "\n\n".join([*parts, *_findings(grids.located_findings(run))]) + "\n"
 
 
@@ -59,10 +59,12 @@ def summary(run: Run) -> str:
     if run.checks:
         parts.append(f"{len(run.checks) - len(failed):,} of {counted(len(run.checks), 'check')} passed.")
     if failed:
-        parts.append(table(grids.checks_grid(failed[:SUMMARY_ROWS])))
+        parts.append(grid_text(grids.checks_grid(failed[:SUMMARY_ROWS])))
     parts += _findings([pair for pair in grids.located_findings(run) if pair[1].severity == "error"][:SUMMARY_ROWS])
     parts += _summaries(run)
-    for board in run.boards if len(run.boards) <= SUMMARY_BOARDS else ():
-        shown = [column for column in grids.board_grid(board) if column.heading in SUMMARY_COLUMNS]
-        parts += [f"## {for_markdown(grids.title(board))}", table(shown)]
+    boards = run.boards if len(run.boards) <= SUMMARY_BOARDS else ()
+    for board in boards:
+        headings = (*SUMMARY_COLUMNS, *grids.brief_metrics(board.protocol))
+        shown = [column for column in grids.board_grid(board) if column.heading in headings]
+        parts += [f"## {for_markdown(grids.title(board))}", grid_text(shown)]
     return "\n\n".join(parts) + "\n"

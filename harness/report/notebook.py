@@ -16,7 +16,7 @@ def _bold(text: str) -> str:
     return f"<b>{text}</b>"
 
 
-def _table(grid: Grid) -> str:
+def _grid_text(grid: Grid) -> str:
     columns = [
         [f"<th>{_text(column.heading)}</th>", *(f"<td>{cell}</td>" for cell in column.marked_up(_text, _bold))]
         for column in grid
@@ -26,10 +26,10 @@ def _table(grid: Grid) -> str:
 
 
 def notebook_html(run: Run) -> str:
-    parts = [_table(grids.summary_grid(columns)) for columns in run.summaries.values()]
+    parts = [_grid_text(grids.summary_grid(protocol, columns)) for protocol, columns in run.summaries.items()]
     for board in run.boards:
-        parts += [_table(grids.board_grid(board)), f"<p>{_text(' '.join(grids.caption(board)))}</p>"]
+        parts += [_grid_text(grids.board_grid(board)), f"<p>{_text(' '.join(grids.caption(board)))}</p>"]
     if run.checks:
-        parts.append(_table(grids.checks_grid(run.checks)))
+        parts.append(_grid_text(grids.checks_grid(run.checks)))
     parts += [f"<p>{_text(grids.finding_line(*pair))}</p>" for pair in grids.located_findings(run)]
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'

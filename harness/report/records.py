@@ -4,13 +4,18 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
+from harness.analysis import ANALYSES
+from harness.core.overrides import base_protocol
 from harness.core.results import Board, Columns, Entry, Run
+from harness.core.signature import stored_rules
 from harness.findings import Finding
+from harness.support.deferred import deferred
 from harness.version import VERSION
 
 SCHEMA = 1
 Record = dict[str, Any]
-PLAIN_TABLES = ("errors", "localisation", "calibration", "worst_images")  # for JSON and CSV as they are
+
+_expected_error = deferred("analysis.calibration", "expected_error")
 
 
 def as_records(columns: Columns) -> list[Record]:
@@ -35,40 +40,47 @@ def stacked(parts: Iterable[tuple[Record, Columns]], names: Iterable[str] = ()) 
 
 
 def where(board: Board, entry: Entry) -> Record:
-    return {"dataset": board.dataset, "protocol": board.protocol, "model": entry.name}
+    return {"dataset": board.dataset, "protocol": board.protocol_label, "model": entry.name}
 
 
 def flags(board: Board, entry: Entry) -> list[Finding]:
     """The warnings and errors that bear on a model's row."""
-    return [found for found in (*entry.score.findings, *board.findings) if found.severity != "note"]
+    return [found for found in (*entry.card.findings, *board.findings) if found.severity != "note"]
+
+
+def _headlines(run: Run) -> list[str]:
+    return [board.protocol.headline for board in run.boards]
 
 
 def leaderboard_columns(run: Run) -> Columns:
     def row(board: Board, entry: Entry) -> tuple[Record, Columns]:
-        values: Record = {"rank": entry.rank, **entry.score.metrics}
+        values: Record = {"rank": entry.rank, **entry.card.metrics}
+        headline = board.protocol.headline
         if found := entry.uncertainty:
-            values["AP_low"], values["AP_high"] = found.interval
+            values[f"{headline}_low"], values[f"{headline}_high"] = found.interval
             values["gap"] = found.gap
             values["gap_low"], values["gap_high"] = found.gap_interval
             values["tied_with_leader"] = found.tied_with_leader
         if entry.change is not None:
-            values["AP_change"] = entry.change
+            values[f"{headline}_change"] = entry.change
         values |= entry.info
         codes = " ".join(dict.fromkeys(f"{found.severity}:{found.code}" for found in flags(board, entry)))
         values |= {
-            "detections": entry.score.detections,
+            "detections": entry.card.detections,
             "findings": codes,
-            "signature": entry.score.terms and entry.score.terms.signature,
+            "signature": entry.card.terms and entry.card.terms.signature,
         }
         return where(board, entry), one_row(values)
 
-    metrics = (name for _, entry in run.entries() for name in entry.score.metrics)
-    return stacked((row(*pair) for pair in run.entries()), ("dataset", "protocol", "rank", "model", "AP", *metrics))
+    metrics = (name for _, entry in run.entries() for name in entry.card.metrics)
+    return stacked(
+        (row(*pair) for pair in run.entries()), ("dataset", "protocol", "rank", "model", *_headlines(run), *metrics)
+    )
 
 
 def per_class_columns(run: Run) -> Columns:
-    parts = ((where(board, entry), entry.score.per_class) for board, entry in run.entries())
-    return stacked(parts, ("dataset", "protocol", "model", "class", "objects", "AP"))
+    parts = ((where(board, entry), entry.card.per_class) for board, entry in run.entries())
+    return stacked(parts, ("dataset", "protocol", "model", "class", "objects", *_headlines(run)))
 
 
 def summary_columns(run: Run) -> Columns:
@@ -83,28 +95,29 @@ def _by_class(columns: Columns) -> dict[str, Record]:
     return {record.pop("class"): record for record in as_records(columns)}
 
 
-def _entry_record(entry: Entry) -> Record:
-    score = entry.score
+def _entry_record(entry: Entry, headline: str) -> Record:
+    card = entry.card
+    plain = [name for name in card.analyses if ANALYSES[name].is_shown and not ANALYSES[name].class_columns]
     optional = {
         "info": entry.info,
         "bootstrap": entry.uncertainty and vars(entry.uncertainty),
-        "operating_points": score.operating_points,
-        **{name: as_records(score.tables[name]) for name in PLAIN_TABLES if name in score.tables},
+        "operating_points": card.operating_points,
+        **{name: as_records(card.analyses[name]) for name in plain},
     }
     numbers = {
-        "AP_change": entry.change,
-        "calibration_error": score.calibration_error,
-        "verify_difference": score.reference_difference,
+        f"{headline}_change": entry.change,
+        "calibration_error": _expected_error(card.analyses["calibration"]) if "calibration" in plain else None,
+        "verify_difference": card.reference_difference,
     }
     return {
         "name": entry.name,
         "rank": entry.rank,
-        "detections": score.detections,
-        "metrics": score.metrics or {"AP": None},
-        "per_class": _by_class(score.per_class),
-        "AP_by_threshold": score.by_threshold,
-        "reading": score.reading,
-        "findings": finding_records(score.findings),
+        "detections": card.detections,
+        "metrics": card.metrics or {headline: None},
+        "per_class": _by_class(card.per_class),
+        f"{headline}_by_threshold": card.by_threshold,
+        "reading": card.reading,
+        "findings": finding_records(card.findings),
         **{name: value for name, value in optional.items() if value},
         **{name: value for name, value in numbers.items() if value is not None},
     }
@@ -114,13 +127,13 @@ def _board_record(board: Board) -> Record:
     terms = vars(board.terms) if board.terms else dict.fromkeys(("signature", "truth", "images", "objects"))
     return {
         "dataset": board.dataset,
-        "protocol": board.protocol,
+        "protocol": board.protocol_label,
         **terms,
-        "base_protocol": board.rules.name,
-        "overrides": list(board.rules.overrides()),
-        "rules": board.rules.rules(),
+        "base_protocol": board.protocol.name,
+        "overrides": list(board.protocol.overrides()),
+        "rules": stored_rules(board.protocol),
         **({"bootstrap": {"resamples": board.resamples, "seed": board.seed}} if board.resamples else {}),
-        "models": [_entry_record(entry) for entry in board.entries],
+        "models": [_entry_record(entry, board.protocol.headline) for entry in board.entries],
     }
 
 
@@ -143,18 +156,21 @@ def results_json(run: Run) -> str:
 
 
 def label_error_columns(run: Run) -> Columns:
-    parts = (({"dataset": board.dataset, "protocol": board.protocol}, board.label_errors or {}) for board in run.boards)
+    parts = (
+        ({"dataset": board.dataset, "protocol": board.protocol_label}, board.label_errors or {}) for board in run.boards
+    )
     return stacked(parts, ("dataset", "protocol"))
 
 
 def history_columns(records: Iterable[tuple[Record, Columns]], per_class: bool) -> Columns:
-    def parts() -> Iterable[tuple[Record, Columns]]:
-        for record, classes in records:
-            metrics = record.pop("metrics")
-            yield record, classes if per_class else one_row(metrics or {"AP": None})
-
+    parts = []
+    for record, classes in records:
+        metrics = record.pop("metrics") or {base_protocol(record["protocol"]).headline: None}
+        parts.append((record, classes if per_class else one_row(metrics)))
+    labels = dict.fromkeys(record["protocol"] for record, _ in parts) or ["coco"]
+    headlines = [base_protocol(label).headline for label in labels]
     keys = ("run", "time", "label", "dataset", "protocol", "model")
-    return stacked(parts(), (*keys, "class", "AP") if per_class else (*keys, "AP"))
+    return stacked(parts, (*keys, "class", *headlines) if per_class else (*keys, *headlines))
 
 
 def run_records(records: Iterable[tuple[Record, Columns]]) -> list[Record]:

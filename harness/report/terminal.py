@@ -27,7 +27,7 @@ def _padded(column: Column) -> list[str]:
     return [padded[0], "-" * width, *padded[1:]]
 
 
-def table(grid: Grid, width: int = UNLIMITED, keys: int = 1) -> str:
+def grid_text(grid: Grid, width: int = UNLIMITED, keys: int = 1) -> str:
     """A table too wide for the screen continues below, with its first `keys` columns again."""
     columns = [_padded(column) for column in grid]
     blocks = [columns[:keys]]
@@ -60,20 +60,20 @@ def _board(board: Board, width: int) -> Iterator[str]:
         names = [f"{entry.name} {FLAGGED}" if flags(board, entry) else entry.name for entry in board.entries]
         grid[1] = Column("Model", names)
     yield printable(grids.title(board))
-    yield table(grid, width, keys=2)
+    yield grid_text(grid, width, keys=2)
     yield "\n".join(wrapped(line, width) for line in grids.caption(board))
-    if len(board.entries) == 1 and board.entries[0].score.per_class:
-        yield table(grids.class_grid(board.entries[0]), width)
-        if "localisation" in board.entries[0].score.tables:
+    if len(board.entries) == 1 and board.entries[0].card.per_class:
+        yield grid_text(grids.class_grid(board, board.entries[0]), width)
+        if "localisation" in board.entries[0].card.analyses:
             yield "Objects by their best IoU with a prediction of their class"
-            yield table(grids.localisation_grid(board.entries[0]), width)
+            yield grid_text(grids.localisation_grid(board.entries[0]), width)
 
 
 def run_text(run: Run, width: int = UNLIMITED) -> str:
     """Everything but the findings."""
     parts = [part for board in run.boards for part in _board(board, width)]
     for protocol, columns in run.summaries.items():
-        parts += [f"All datasets: {protocol}", table(grids.summary_grid(columns), width, keys=2)]
+        parts += [f"All datasets: {protocol}", grid_text(grids.summary_grid(protocol, columns), width, keys=2)]
     if run.checks:
-        parts.append(table(grids.checks_grid(run.checks)))
+        parts.append(grid_text(grids.checks_grid(run.checks)))
     return "\n\n".join(parts)

@@ -1,6 +1,7 @@
 """Writing files so that a reader, a crash or a full disk never finds one half-written."""
 
 import os
+import re
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -56,6 +57,6 @@ def _remove_abandoned(folder: Path) -> None:
     """Clear what killed jobs left behind, once no running job can still be writing it."""
     with suppress(OSError), os.scandir(folder) as entries:
         for entry in entries:
-            is_ours = entry.name.startswith(".") and entry.name.endswith(PARTIAL)
+            is_ours = entry.name.endswith(PARTIAL) and re.fullmatch(r"\..*\.[0-9a-f]{12}\.partial", entry.name)
             if is_ours and entry.stat().st_mtime < time.time() - ABANDONED_SECONDS:
                 os.unlink(entry)

@@ -7,15 +7,15 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from harness.core.table import Array
 from harness.support.escaping import for_spreadsheet
 from harness.support.threads import spans
 
 ROWS_AT_ONCE = 50_000
 
 
-def number_texts(values: Array) -> list[str]:
+def number_texts(values: NDArray[Any]) -> list[str]:
     """The shortest text that reads back as each number; empty for NaN."""
     import orjson
 

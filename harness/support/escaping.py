@@ -2,7 +2,8 @@
 
 import re
 
-_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+# This is slow to compile and seldom needed, so `re` compiles it on first use.
+_CONTROL = "[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 _FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
 _MARKDOWN = re.compile(r"[\\`*\[\]|~$!#]|(?<![^\W_])_|_(?![^\W_])|(?<=www)\.|:(?=//)|@")
 _LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
@@ -20,7 +21,9 @@ _LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
 
 def printable(text: str) -> str:
     """Control characters spelled out, so that they cannot steer a terminal or break a line."""
-    return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+    if text.isprintable():
+        return text
+    return re.sub(_CONTROL, lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
 def for_markdown(text: str) -> str:

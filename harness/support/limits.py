@@ -12,7 +12,7 @@ NESTING = 64
 COORDINATE = 1e9
 POLYGON_COORDINATE = 1e5
 THRESHOLDS = 1_000
-SIZE_BANDS = 7
+SUBSETS = 7  # a byte has a bit for each, and one for all objects
 RESAMPLES = 100_000
 
 

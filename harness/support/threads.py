@@ -10,6 +10,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -58,17 +59,25 @@ class _Budget:
             self.add(-1)
 
 
-_ALL_CORES = _Budget(usable_cores())
-_budget = contextvars.ContextVar("budget", default=_ALL_CORES)
+_limit: contextvars.ContextVar[_Budget | None] = contextvars.ContextVar("limit", default=None)
+
+
+@cache
+def _all_cores() -> _Budget:
+    return _Budget(usable_cores())
+
+
+def _budget() -> _Budget:
+    return _limit.get() or _all_cores()
 
 
 @contextmanager
 def thread_limit(threads: int | None) -> Iterator[None]:
-    token = _budget.set(_Budget(threads) if threads else _budget.get())
+    token = _limit.set(_Budget(threads) if threads else _budget())
     try:
         yield
     finally:
-        _budget.reset(token)
+        _limit.reset(token)
 
 
 class _Work(Generic[Item, Value]):
@@ -76,7 +85,7 @@ class _Work(Generic[Item, Value]):
 
     def __init__(self, function: Callable[[Item], Value], items: Sequence[Item]) -> None:
         self.function, self.queue, self.count = function, enumerate(items), len(items)
-        self.budget = _budget.get()
+        self.budget = _budget()
         self.results: dict[int, Value] = {}
         self.failures: dict[int, BaseException] = {}
         self.helpers: list[threading.Thread] = []
@@ -118,19 +127,6 @@ def both(first: Callable[[], Item], second: Callable[[], Value]) -> tuple[Item, 
     return one, other
 
 
-def in_background(steps: Sequence["Once[Any]"]) -> None:
-    """Start on values that will be asked for later, if a thread is spare. Failures wait for whoever asks."""
-    budget, remaining = _budget.get(), list(reversed(steps))
-
-    def work() -> None:
-        while remaining:
-            remaining.pop().start()
-        budget.add(1)
-
-    if steps and budget.take():
-        threading.Thread(target=work, daemon=True).start()
-
-
 def spans(count: int, size: int) -> list[slice]:
     """`range(count)` cut into pieces of at most `size`."""
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]
@@ -144,10 +140,6 @@ class Once(Generic[Value]):
         self._lock = threading.Lock()
         self._outcome: list[Value] | Exception = []
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        """A lock cannot be pickled, so a copy computes its own value."""
-        return Once, (self._compute,)
-
     def start(self) -> bool:
         """Compute the value here and now. False if another thread is at it."""
         if is_free := self._lock.acquire(blocking=False):
@@ -156,7 +148,7 @@ class Once(Generic[Value]):
 
     def __call__(self) -> Value:
         if not self._lock.acquire(blocking=False):
-            with _budget.get().lent():
+            with _budget().lent():
                 self._lock.acquire()
         self._settle()
         if isinstance(self._outcome, Exception):

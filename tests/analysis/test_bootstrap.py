@@ -37,10 +37,10 @@ ORACLES = {
 @pytest.mark.parametrize("protocol", ORACLES)
 def test_a_resample_equals_scoring_duplicated_images(protocol, seed):
     scene = make_scene(seed, crowds=True, empties=True, shuffled=True, masks=protocol == "coco-masks")
-    outcomes = harness.evaluate(*scene, protocol)._insight.outcomes
-    samples, class_samples = resample(outcomes, 3, seed, ["AP"])
+    scored = harness.evaluate(*scene, protocol)._scored
+    samples, class_samples = resample(scored, 3, seed, ["AP"])
     for index in range(3):
-        weights = image_weights(outcomes, seed, index)
+        weights = image_weights(scored.outcomes, seed, index)
         assert weights.sum() == len(scene.truth["images"]) and weights.max() > 1
         expected = ORACLES[protocol](duplicated(scene, weights))
         for metric, values in samples.items():

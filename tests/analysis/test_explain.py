@@ -9,8 +9,9 @@ from reference.oracles.naive import voc_scores
 from reference.real_data import real_data
 from reference.scenes import Scene, make_scene
 
-from harness.core.options import flag, rule_text
-from harness.formats import detect as sources
+from harness.core.options import flag
+from harness.core.overrides import rule_text
+from harness.formats import sources
 
 
 def run_command(lead):

@@ -1,7 +1,5 @@
 """`--verify` agrees where it should, says where it does not apply, and can fail."""
 
-from dataclasses import replace
-
 import pytest
 from commands.running import DEMO, LARGE, MEDIUM, SMALL, TRUTH, cli, write_scene
 from reference.real_data import real_data
@@ -9,7 +7,7 @@ from reference.scenes import make_scene, without
 from reference.tables import as_tables
 
 import harness
-from harness.pipeline import model as scoring
+from harness.pipeline import model
 
 HARD = {"crowds": True, "empties": True, "tied_scores": True, "tied_ious": True, "band_edges": True, "shuffled": True}
 SHAPES = {"coco": {}, "coco-masks": {"masks": True}, "coco-keypoints": {"keypoints": 17}}
@@ -102,14 +100,13 @@ def test_it_says_where_it_does_not_apply(words):
 
 @pytest.mark.parametrize("fault", ["AP", "ARm", "undefined", "class"])
 def test_a_wrong_figure_fails(tmp_path, monkeypatch, fault):
-    def wrong(outcomes, summarize=scoring.summarize):
-        right = summarize(outcomes)
+    def wrong(scored, wanted, measure=model.measure):
+        metrics, per_class = measure(scored, wanted)
         if fault == "class":
-            return replace(right, per_class=right.per_class | {"AP": right.per_class["AP"] + [0, 1e-10, 0]})
-        change = {"APs": float("nan")} if fault == "undefined" else {fault: right.metrics[fault] + 1e-10}
-        return replace(right, metrics=right.metrics | change)
+            return metrics, per_class | {"AP": per_class["AP"] + [0, 1e-10, 0]}
+        return metrics | ({"APs": None} if fault == "undefined" else {fault: metrics[fault] + 1e-10}), per_class
 
-    monkeypatch.setattr(scoring, "summarize", wrong)
+    monkeypatch.setattr(model, "measure", wrong)
     done = cli("eval", *write_scene(tmp_path, make_scene(0)), "--verify", "--json")
     assert done.code == 1
     assert done.failed[0]["values"]["difference"] == pytest.approx(1 if fault == "undefined" else 1e-10, rel=1e-3)

@@ -1,21 +1,19 @@
-import json
 from pathlib import Path
 
 import pytest
+from commands.running import cli
 from input.files import SCENE, expected, put
 
-from harness.cli import main
 
+class Verdict:
+    """What a command said of one model, with the assertions that the tests of reading share."""
 
-class Outcome:
-    """What a command printed with --json."""
-
-    def __init__(self, code, document):
-        self.code, self.document = code, document
-        models = [model for board in document.get("boards", ()) for model in board["models"]]
-        self.model = next(iter(models or document.get("models", ())), {})
+    def __init__(self, outcome):
+        self.code, self.document = outcome.code, outcome.json
+        models = [model for board in self.document.get("boards", ()) for model in board["models"]]
+        self.model = next(iter(models or self.document.get("models", ())), {})
         self.metrics = self.model.get("metrics", {})
-        self.findings = [*document["findings"], *self.model.get("findings", ())]
+        self.findings = [*self.document["findings"], *self.model.get("findings", ())]
         self.errors = [found["code"] for found in self.findings if found["severity"] == "error"]
 
     def scores(self, scene=SCENE, only=None):
@@ -42,22 +40,17 @@ class Outcome:
 
 
 @pytest.fixture
-def command(capsys):
-    def run(*words):
-        code = main([str(word) for word in words])
-        return code, *capsys.readouterr()
-
-    return run
+def command():
+    return cli
 
 
 @pytest.fixture
-def evaluate(command, tmp_path):
+def evaluate(tmp_path):
     """`harness eval` on paths, or on COCO records that are first written to files."""
 
     def run(truth, predictions, *options, name="eval"):
         sides = {"given-truth.json": truth, "given-model.json": predictions}
         paths = [side if isinstance(side, Path) else put(tmp_path / file, side) for file, side in sides.items()]
-        code, out, _ = command(name, *paths, *options, "--json")
-        return Outcome(code, json.loads(out))
+        return Verdict(cli(name, *paths, *options, "--json"))
 
     return run

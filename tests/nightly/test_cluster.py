@@ -31,7 +31,7 @@ def test_a_cluster_writes_what_threads_do(job, client):
     on_threads = snapshot(job.out)
     assert job.night("--no-cache", "--scheduler", client.scheduler.address).code == 2
     assert snapshot(job.out) == on_threads
-    assert any(client.run(lambda: bool(cluster_module._truths)).values())
+    assert any(client.run(lambda: bool(cluster_module._benches)).values())
 
 
 def test_relative_paths_reach_the_workers(job, client):
@@ -46,9 +46,9 @@ def test_a_worker_is_killed_in_the_middle_of_a_model(job, client):
     words = ["eval", job.root / "truth.json", *sorted(job.root.glob("m?.json")), "--json"]
 
     def die_at_the_next_model():
-        from harness.pipeline import cluster
+        from harness.pipeline import model
 
-        cluster.score_model = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
+        model.match = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
 
     before = client.run(os.getpid)
     client.run(die_at_the_next_model, workers=list(before)[:1])
@@ -64,3 +64,15 @@ def test_no_scheduler_is_a_plain_error(job, monkeypatch):
         unheard.bind(("127.0.0.1", 0))
         done = job.night("--scheduler", f"tcp://127.0.0.1:{unheard.getsockname()[1]}")
     assert done.code == 2 and done.codes == {"cluster-failed"}
+
+
+def test_what_a_worker_read_decides_what_is_reused(job, client):
+    cluster = "--scheduler", client.scheduler.address
+    assert [job.reused(*cluster), job.reused(*cluster), job.reused()] == [0, 2, 2]
+    job.put(a=thinned(2))
+    assert job.reused(*cluster) == 1
+
+
+def test_a_worker_with_other_code_is_refused(job, client, monkeypatch):
+    monkeypatch.setattr(cluster_module, "code_digest", lambda *_: "another")
+    assert job.night("--scheduler", client.scheduler.address).codes == {"cluster-failed"}

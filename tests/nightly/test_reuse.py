@@ -1,12 +1,13 @@
 import os
 import shutil
+from pathlib import Path
 
 import pytest
-from commands.running import DEMO, snapshot, write
+from commands.running import DEMO, process, snapshot, write
 from nightly.jobs import SCENE, reference_ap, thinned
 
+import harness
 from harness.nightly.cache import Cache
-from harness.pipeline import reuse
 
 
 def edit_unseen(path, old, new):
@@ -91,10 +92,16 @@ def test_a_file_that_an_option_names_is_part_of_the_key(job, option, before, aft
     assert job.reused() == 0
 
 
-def test_the_version_is_part_of_the_key(job, monkeypatch):
-    job.night()
-    monkeypatch.setattr(reuse, "VERSION", "99")
-    assert job.reused() == 0
+def test_a_fix_that_keeps_the_version_is_noticed(job, tmp_path):
+    package = shutil.copytree(Path(harness.__file__).parent, tmp_path / "site/harness")
+
+    def reused():
+        return process("run", job.config, cwd=package.parent).out.partition("Reused ")[2][0]
+
+    assert [reused(), reused()] == ["0", "2"]
+    with open(package / "evaluation/curves.py", "a") as source:
+        source.write("# A fix.\n")
+    assert reused() == "0"
 
 
 @pytest.mark.parametrize(
@@ -118,10 +125,9 @@ def test_deleted_details_are_written_again(job):
 
 
 def test_the_cache_drops_what_was_used_longest_ago(job):
-    job.night()
+    job.night("--confidence", 0.5)
     for entry in (job.out / ".cache").iterdir():
         os.utime(entry, (0, 0))
-    job.put(a=thinned(2))
     job.night()
     Cache(job.out).trim(most_bytes=2 * 4096)
     assert len(list((job.out / ".cache").iterdir())) == 2 and job.reused() == 2

@@ -12,7 +12,7 @@ from libcpp.string cimport string, to_string
 from libcpp.unordered_map cimport unordered_map
 from libcpp.vector cimport vector
 
-from harness.core import flags as codes
+from harness.core import flags as meanings
 
 
 cdef extern from "<string_view>" namespace "std" nogil:
@@ -95,8 +95,8 @@ PROBLEMS = (
 cdef enum Problem:
     NOT_AN_OBJECT, BAD_IMAGE, BAD_CATEGORY, BAD_BOX, BAD_MASK, BAD_KEYPOINTS, BAD_FLAG
 
-cdef uint8_t CROWD = codes.CROWD, IGNORE = codes.IGNORE, NO_KEYPOINTS = codes.NO_KEYPOINTS, UNBOXED = codes.UNBOXED
-cdef uint8_t POLYGONS = codes.POLYGONS, RUNS = codes.RUNS, COMPRESSED = codes.COMPRESSED
+cdef uint8_t CROWD = meanings.CROWD, IGNORE = meanings.IGNORE, NO_KEYPOINTS = meanings.NO_KEYPOINTS, UNBOXED = meanings.UNBOXED
+cdef uint8_t POLYGONS = meanings.POLYGONS, RUNS = meanings.RUNS, COMPRESSED = meanings.COMPRESSED
 cdef enum:
     SMALL_IDS = 2048
 

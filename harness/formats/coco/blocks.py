@@ -7,25 +7,21 @@ document. It parses only if the guess was right, so a wrong guess costs a retry 
 import io
 import json
 import math
-import os
 import re
 import threading
 from collections import deque
-from collections.abc import Iterable
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
 from harness.findings import InputError
 from harness.formats.coco._json import PADDING, Parser, Records
-from harness.formats.files import BOM, encoding_error
+from harness.formats.files import BOM, encoding_error, open_large, size_of
 from harness.support import limits
-from harness.support.frozen import frozen, frozen_value
-from harness.support.threads import Once, in_background, parallel_map
+from harness.support.frozen import frozen
+from harness.support.threads import parallel_map
 
 BLOCK_BYTES = 256 << 10
-EARLY_BLOCK_BYTES = 1 << 20  # while imports hold the GIL, each block means a wait for it
 WINDOW_BYTES = 8 << 10  # in which to look for the start of a span
 SPAN_BYTES = 2 << 20  # of a results list, for one thread at a time
 SHORT_RECORD_BYTES = 80
@@ -39,7 +35,7 @@ _UNFINISHED = re.compile(r"[\w.+\\-]+")  # part of a number, a word or an escape
 _FIRST_KEY = re.compile(rb'\s*\{\s*"[^"\\]{0,80}"')
 
 
-@frozen_value
+@frozen
 class Document:
     name: str
     size: int
@@ -47,45 +43,49 @@ class Document:
 
     @classmethod
     def of_file(cls, path: Path) -> "Document":
-        return cls(str(path), path.stat().st_size)
+        return cls(str(path), size_of(path))
 
     @classmethod
     def in_memory(cls, name: str, data: bytes) -> "Document":
         return cls(name, len(data), data)
 
     def open(self) -> io.FileIO | io.BytesIO:
-        return io.FileIO(self.name) if self.data is None else io.BytesIO(self.data)
+        return open_large(self.name) if self.data is None else io.BytesIO(self.data)
+
+
+@frozen
+class _Rest:
+    """What is left of a span, and the brackets that make a piece of it a whole document."""
+
+    document: Document
+    file: io.FileIO | io.BytesIO
+    position: int
+    end: int
+    opening: bytes
+    closing: bytes
+
+
+@frozen
+class _Block:
+    document: Document
+    buffer: bytearray
+    length: int
+    offset: int  # where the buffer's first byte would stand in the file
+    content_end: int  # of the file's own bytes, before the added brackets
+    next_position: int  # in the file, of the first record after the block
+    is_last: bool
 
 
 class _Scratch(threading.local):
-    def __init__(self, block_bytes: int) -> None:
-        self.parser, self.buffer, self.block_bytes = Parser(limits.NESTING), bytearray(), block_bytes
+    """Each thread keeps one parser and one buffer for all its blocks."""
 
-
-_read_ahead: dict[tuple[Document, bool], Once[tuple[Records, bool]]] = {}
-
-
-def read_ahead(paths: Iterable[str], want_shapes: bool) -> None:
-    """Start on these files now, on a spare core. Parsing needs no NumPy, which takes as long to import."""
-    for path in paths:
-        with suppress(OSError, ValueError):  # the reader will say what is wrong
-            if path.lower().endswith(".json") and os.path.isfile(path):
-                document = Document.of_file(Path(path))
-                if SPAN_BYTES < document.size <= limits.INPUT_BYTES:
-                    _read_ahead[document, want_shapes] = Once(
-                        partial(_read_records, document, want_shapes, EARLY_BLOCK_BYTES)
-                    )
-    in_background(list(_read_ahead.values()))
+    def __init__(self) -> None:
+        self.parser, self.buffer = Parser(limits.NESTING), bytearray()
 
 
 def read_records(document: Document, want_shapes: bool) -> tuple[Records, bool]:
     """The file's records, and whether the file is a bare list."""
-    started = _read_ahead.pop((document, want_shapes), None) if document.data is None else None
-    return started() if started else _read_records(document, want_shapes, BLOCK_BYTES)
-
-
-def _read_records(document: Document, want_shapes: bool, block_bytes: int) -> tuple[Records, bool]:
-    scratch = _Scratch(block_bytes)
+    scratch = _Scratch()
     with document.open() as file:
         head = file.read(4096)
         start = len(BOM) if head.startswith(BOM) else 0
@@ -135,37 +135,51 @@ def _read_span(
 ) -> Records:
     position, end = span
     records = Records(want_shapes, min(end - position, SPAN_BYTES * 2) // SHORT_RECORD_BYTES)
-    closing = b"]" if is_list else b"]}"
-    opening = b"" if position <= len(BOM) else b"["
-    length, careful = scratch.block_bytes, False
-    parser, buffer = scratch.parser, scratch.buffer
+    opening, closing = b"" if position <= len(BOM) else b"[", b"]" if is_list else b"]}"
     with document.open() as file:
         while True:
-            wanted = min(length, end - position)
-            if len(buffer) < (needed := len(opening) + wanted + len(closing) + PADDING):
-                buffer = scratch.buffer = bytearray(needed + 256)
-            buffer[: len(opening)] = opening
-            file.seek(position)
-            filled = len(opening) + file.readinto(memoryview(buffer)[len(opening) :][:wanted])
-            is_last = position + wanted >= end
-            depth = len(closing) if careful else None
-            cut = (filled, filled) if is_last else _last_boundary(buffer, len(opening), filled, depth)
-            if cut:
-                suffix = b"" if is_last and end == document.size else closing
-                buffer[cut[0] : cut[0] + len(suffix)] = suffix
-                block = _Block(document, buffer, cut[0] + len(suffix), position - len(opening), cut[0], is_last)
-                if records.feed(parser, buffer, block.length, LISTS) or _feed_mended(records, parser, block):
-                    if is_last:
-                        return records
-                    position += cut[1] - len(opening)
-                    opening = b"[" if is_list else b"{%s:[" % json.dumps(records.top_keys[-1]).encode()
-                    length = scratch.block_bytes
-                    continue
-            # Brackets inside strings defeat the count, and nested lists the plain guess: take turns.
-            if careful or not cut:
-                limits.require_within(length * 2, limits.RECORD_BYTES, document.name, "bytes in one JSON record")
-                length *= 2
-            careful = not careful and bool(cut)
+            rest = _Rest(document, file, position, end, opening, closing)
+            block = _feed_next_block(records, rest, scratch)
+            if block.is_last:
+                return records
+            position = block.next_position
+            opening = b"[" if is_list else b"{%s:[" % json.dumps(records.top_keys[-1]).encode()
+
+
+def _feed_next_block(records: Records, rest: _Rest, scratch: _Scratch) -> _Block:
+    """Cut the next block at a plain guess. If that is wrong, cut it by counting brackets; then try twice the length.
+
+    Nested lists defeat the plain guess, and brackets inside strings the count, so the two take turns.
+    """
+    length, parser = BLOCK_BYTES, scratch.parser
+    while True:
+        for counts_brackets in (False, True):
+            if not (block := _cut_block(rest, length, counts_brackets, scratch)):
+                break
+            if records.feed(parser, block.buffer, block.length, LISTS) or _feed_mended(records, parser, block):
+                return block
+        length *= 2
+        limits.require_within(length, limits.RECORD_BYTES, rest.document.name, "bytes in one JSON record")
+
+
+def _cut_block(rest: _Rest, length: int, counts_brackets: bool, scratch: _Scratch) -> _Block | None:
+    """Up to `length` bytes as a whole document. None if no record seems to end in them."""
+    opening, closing, wanted = rest.opening, rest.closing, min(length, rest.end - rest.position)
+    if len(scratch.buffer) < (needed := len(opening) + wanted + len(closing) + PADDING):
+        scratch.buffer = bytearray(needed + 256)  # The next block's opening may be longer.
+    buffer = scratch.buffer
+    buffer[: len(opening)] = opening
+    rest.file.seek(rest.position)
+    filled = len(opening) + rest.file.readinto(memoryview(buffer)[len(opening) :][:wanted])
+    is_last = rest.position + wanted >= rest.end
+    depth = len(closing) if counts_brackets else None
+    if not (cut := (filled, filled) if is_last else _last_boundary(buffer, len(opening), filled, depth)):
+        return None
+    content_end, next_start = cut
+    suffix = b"" if is_last and rest.end == rest.document.size else closing
+    buffer[content_end : content_end + len(suffix)] = suffix
+    offset = rest.position - len(opening)
+    return _Block(rest.document, buffer, content_end + len(suffix), offset, content_end, offset + next_start, is_last)
 
 
 def _last_boundary(buffer: bytearray, start: int, end: int, depth: int | None) -> tuple[int, int] | None:
@@ -192,16 +206,6 @@ def _last_boundary(buffer: bytearray, start: int, end: int, depth: int | None) -
 def _depth_change(buffer: bytearray, start: int, end: int) -> int:
     opened = buffer.count(b"{", start, end) + buffer.count(b"[", start, end)
     return opened - buffer.count(b"}", start, end) - buffer.count(b"]", start, end)
-
-
-@frozen
-class _Block:
-    document: Document
-    buffer: bytearray
-    length: int
-    offset: int  # where the buffer's first byte would stand in the file
-    content_end: int  # of the file's own bytes, before the added brackets
-    is_last: bool
 
 
 def _feed_mended(records: Records, parser: Parser, block: _Block) -> bool:

@@ -7,12 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from harness.core.arrays import Array, Ints
 from harness.core.boxes import is_normalized, to_xywh
-from harness.core.options import Reading
-from harness.core.table import Array, Classes, Id, ImageLabels, Images, Ints, Masks, Ragged, Source, Table, clean_name
-from harness.findings import Finding, InputError, counted, error, listed, note, quoted, warning
+from harness.core.names import Id, as_id, clean_name
+from harness.core.settings import Reading
+from harness.core.shapes import Masks, Ragged, ShapeColumn
+from harness.core.table import AREA, Classes, ImageLabels, Images, Source, Table
+from harness.findings import Code, Finding, InputError, counted, error, listed, note, quoted, warning
 from harness.formats import files
-from harness.formats.build import as_id, distinct_names, known_sizes, malformed, merge_codes
+from harness.formats.build import distinct_names, known_sizes, malformed, merge_codes
 from harness.formats.coco._json import PROBLEMS, Records
 from harness.formats.coco.blocks import Document, read_records
 from harness.support import limits
@@ -21,8 +24,8 @@ Fields = dict[str, list[Any]]
 
 
 def read(path: Path, reading: Reading) -> Table:
-    with files.reading(path):
-        if reading.encoding in (None, "utf-8", "utf-8-sig") and path.is_file():
+    with files.read_errors(path):
+        if reading.encoding in (None, "utf-8", "utf-8-sig"):
             document = Document.of_file(path)
         else:
             document = Document.in_memory(
@@ -54,7 +57,14 @@ def _read_document(document: Document, reading: Reading) -> Table:
     records, is_list = read_records(document, reading.shapes)
     layout = reading.box or "xywh"
     unit = "record" if is_list else "annotation"
-    source = Source(document.name, "coco-results" if is_list else "coco", layout, unit=unit, lists_images=not is_list)
+    source = Source(
+        document.name,
+        "coco-results" if is_list else "coco",
+        layout,
+        unit=unit,
+        lists_images=not is_list,
+        is_results=is_list,
+    )
     _check_records(records, source)
     columns = records.take_columns()
 
@@ -78,7 +88,6 @@ def _read_document(document: Document, reading: Reading) -> Table:
         raise InputError(findings)
     limits.require_within(len(classes), limits.CLASSES, document.name, "classes")
     has_scores = records.has_scores or (is_list and not len(box))
-    masks, keypoints = _shapes(records, column)
     return Table(
         images,
         classes,
@@ -88,9 +97,8 @@ def _read_document(document: Document, reading: Reading) -> Table:
         column("flags", np.uint8),
         source,
         score=column("score", np.float64) if has_scores else None,
-        area=column("area", np.float64) if records.has_areas else None,
-        masks=masks,
-        keypoints=keypoints,
+        attributes={AREA: column("area", np.float64)} if records.has_areas else {},
+        shapes=_shapes(records, column),
         image_labels=_image_labels(lists["images"], classes) if "images" in lists else None,
         normalized=is_normalized(layout),
         findings=() if is_list or has_scores else _id_findings(column("annotation_id", np.float64), source),
@@ -120,16 +128,18 @@ def _plain_ids(ids: list[Any], codes: Ints) -> tuple[list[Id], Ints]:
     return merge_codes([(plain, codes)]), codes
 
 
-def _shapes(records: Records, column: Callable[[str, type], Array]) -> tuple[Masks | None, Ragged | None]:
+def _shapes(records: Records, column: Callable[[str, type], Array]) -> dict[str, ShapeColumn]:
     def ragged(name: str, dtype: type) -> Ragged:
         ends = column(f"{name}_end", np.int64)
         return Ragged(column(name, dtype), np.append(0, ends[:-1]), ends)
 
-    masks = None
+    shapes: dict[str, ShapeColumn] = {}
     if records.has_masks:
         kind, size = column("mask_kind", np.uint8), column("mask_size", np.int32).reshape(-1, 2)
-        masks = Masks(kind, size, ragged("mask_numbers", np.float64), ragged("mask_text", np.uint8))
-    return masks, ragged("keypoints", np.float64) if records.has_keypoints else None
+        shapes["mask"] = Masks(kind, size, ragged("mask_numbers", np.float64), ragged("mask_text", np.uint8))
+    if records.has_keypoints:
+        shapes["keypoints"] = ragged("keypoints", np.float64)
+    return shapes
 
 
 def _unlisted_images(ids: list[Id]) -> Images:
@@ -140,14 +150,14 @@ def _unlisted_classes(ids: list[Id]) -> Classes:
     return Classes([str(key) for key in ids], named=False, ids=ids)
 
 
-def _listed_ids(fields: Fields, source: Source, noun: str) -> list[Id]:
+def _listed_ids(fields: Fields, source: Source, noun: str, code: Code) -> list[Id]:
     ids: list[Any] = fields["id"] if set(map(type, fields["id"])) == {int} else [as_id(key) for key in fields["id"]]
     if None in ids:
         raise malformed(f"{source.path} {noun} {ids.index(None) + 1}", "no id that is a whole number or text")
     if len(set(ids)) < len(ids):
         repeated = [quoted(key) for key, count in Counter(ids).items() if count > 1]
         raise InputError.of(
-            f"repeated-{noun}-ids",
+            code,
             f"{source.path}: more than one {noun} has the id {listed(repeated)}, so annotations cannot be told apart. "
             "Files merged without renumbering are the usual cause: give each its own id.",
         )
@@ -155,7 +165,7 @@ def _listed_ids(fields: Fields, source: Source, noun: str) -> list[Id]:
 
 
 def _listed_images(fields: Fields, source: Source) -> Images:
-    ids = _listed_ids(fields, source, "image")
+    ids = _listed_ids(fields, source, "image", "repeated-image-ids")
     names = fields["file_name"]
     if set(map(type, names)) != {str}:  # LVIS gives a URL only
         urls = [url.rpartition("/")[2] if isinstance(url, str) else None for url in fields["coco_url"]]
@@ -167,7 +177,7 @@ def _listed_images(fields: Fields, source: Source) -> Images:
 
 
 def _listed_classes(fields: Fields, used: set[Id], source: Source) -> Classes:
-    ids = _listed_ids(fields, source, "category")
+    ids = _listed_ids(fields, source, "category", "repeated-category-ids")
     rows = sorted(range(len(ids)), key=lambda row: (isinstance(ids[row], str), ids[row]))
     first, *others = rows
     above_all = fields["name"][first] and all(fields["supercategory"][row] == fields["name"][first] for row in others)

@@ -6,9 +6,12 @@ from typing import Any
 import numpy as np
 import orjson
 
-from harness.core.flags import COMPRESSED, IGNORE, NO_KEYPOINTS, NO_MASK, POLYGONS, UNBOXED
-from harness.core.options import Reading
-from harness.core.table import Id, Ints, Masks, Table
+from harness.core.arrays import Ints
+from harness.core.flags import COMPRESSED, IGNORE, NO_KEYPOINTS, POLYGONS, UNBOXED
+from harness.core.names import Id
+from harness.core.settings import Reading
+from harness.core.shapes import Masks
+from harness.core.table import Table
 from harness.formats.writing import category_ids, image_ids_of, require_sizes
 from harness.support.atomic import Content
 from harness.support.threads import spans
@@ -20,7 +23,7 @@ Record = dict[str, Any]
 def write(table: Table, reading: Reading) -> dict[str, Content]:
     require_sizes(table, "coco", in_fractions=False)
     is_list = table.score is not None and (
-        reading.role == "predictions" or not (table.images.named or table.classes.named)
+        reading.side == "predictions" or not (table.images.named or table.classes.named)
     )
     return {"": _pieces(table, is_list)}
 
@@ -43,7 +46,7 @@ def _pieces(table: Table, is_list: bool) -> Iterator[bytes]:
     for rows in spans(len(table), ROWS_AT_ONCE):
         part = table.take(np.arange(rows.start, rows.stop))
         records = _annotations(part, image_ids, class_ids, None if is_list else rows.start + 1)
-        yield b"," * bool(rows.start) + orjson.dumps(records)[1:-1]
+        yield (b"," if rows.start else b"") + orjson.dumps(records)[1:-1]
     yield b"]\n" if is_list else b"]}\n"
 
 
@@ -96,12 +99,14 @@ def _annotations(table: Table, image_ids: list[Id], class_ids: list[Id], first_i
     records = [dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True)]
     for row in np.flatnonzero(table.flagged(IGNORE)).tolist():
         records[row]["ignore"] = 1
-    for row in np.flatnonzero(table.flagged(UNBOXED)).tolist() if not first_id else ():
-        del records[row]["bbox"]  # its presence decides which area pycocotools uses
-    for row in np.flatnonzero(table.masks.kind != NO_MASK).tolist() if table.masks else ():
-        records[row]["segmentation"] = _segmentation(table.masks, row)  # type: ignore[arg-type]
+    if not first_id:
+        for row in np.flatnonzero(table.flagged(UNBOXED)).tolist():
+            del records[row]["bbox"]  # Its presence decides which area pycocotools uses.
+    if masks := table.masks:
+        for row in np.flatnonzero(masks.present()).tolist():
+            records[row]["segmentation"] = _segmentation(masks, row)
     if points := table.keypoints:
-        for row in np.flatnonzero(points.ends > points.starts).tolist():
+        for row in np.flatnonzero(points.present()).tolist():
             records[row]["keypoints"] = points[row].tolist()
             if first_id:
                 records[row]["num_keypoints"] = (

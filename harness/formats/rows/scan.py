@@ -1,24 +1,22 @@
 """Text files whose rows are a label and then numbers, as columns. The per-image and per-class formats share this."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
 
+from harness.core.arrays import Array, Floats, Ints
 from harness.core.flags import DIFFICULT
-from harness.core.table import Array, Floats, Ints, Ragged, Source
+from harness.core.shapes import Ragged
+from harness.core.table import Source
 from harness.formats import files
 from harness.formats.build import merge_codes
+from harness.formats.cells import with_decimal_points
 from harness.formats.rows._text import split_rows
 from harness.support import limits
 from harness.support.frozen import frozen
 from harness.support.threads import parallel_map, spans
 
 ANY_COUNT = 1 << 30
-FILES_PER_TASK = 512
-# `0 0,5 0,25 ...`: a comma is a decimal point where spaces, tabs or semicolons part the fields.
-_DECIMAL_COMMAS = re.compile(rb"(?:[ \t;]+-?\d+(?:,\d+(?:[eE][+-]?\d+)?)?){4}[ \t;]*(?:$|\r)", re.MULTILINE)
-_DIGITS_AROUND_COMMA = re.compile(rb"(?<=\d),(?=\d)")
 
 
 @frozen
@@ -53,7 +51,7 @@ class Rows:
 def read_rows(
     paths: Sequence[str], encoding: str | None, most_numbers: int = ANY_COUNT, per_class: bool = False
 ) -> Rows:
-    per_task, most_bytes = (10, limits.INPUT_BYTES) if per_class else (FILES_PER_TASK, limits.RECORD_BYTES)
+    per_task, most_bytes = (10, limits.INPUT_BYTES) if per_class else (files.FILES_PER_TASK, limits.RECORD_BYTES)
     tasks = [paths[span] for span in spans(len(paths), per_task)] or [[]]
     parts = parallel_map(lambda task: _read_part(task, encoding, most_numbers, most_bytes), tasks)
     labels = merge_codes([(part_labels, columns[0]) for part_labels, columns in parts])
@@ -94,6 +92,4 @@ def _read_part(
 
 def _plain_utf8(data: bytes, path: str, encoding: str | None) -> bytes:
     data = files.decode(data, path, encoding).replace("\xa0", " ").replace("\ufeff", "").encode(errors="replace")
-    if _DIGITS_AROUND_COMMA.search(data) and _DECIMAL_COMMAS.search(data[:4096]):
-        return _DIGITS_AROUND_COMMA.sub(b".", data)
-    return data
+    return with_decimal_points(data)

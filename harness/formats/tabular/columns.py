@@ -7,20 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from harness.core.boxes import is_normalized, to_xywh
+from harness.core.arrays import Array, Floats, Ints, factorize
+from harness.core.boxes import as_fractions, is_normalized, to_xywh
 from harness.core.flags import CROWD, DIFFICULT
-from harness.core.options import Reading
-from harness.core.table import Array, Classes, Floats, Id, Images, Ints, Source, Table, clean_name
+from harness.core.names import Id, as_id, class_number, clean_name
+from harness.core.options import Layout
+from harness.core.settings import Reading
+from harness.core.table import AREA, Classes, Images, Source, Table
 from harness.findings import quoted
-from harness.formats.build import (
-    as_id,
-    class_number,
-    classes_of_labels,
-    distinct_names,
-    factorize,
-    known_sizes,
-    malformed,
-)
+from harness.formats.build import classes_of_labels, distinct_names, known_sizes, malformed
 from harness.support.frozen import frozen
 
 # What each column may be called, without case, spaces or underscores; earlier names win.
@@ -40,7 +35,7 @@ NAMES = {
 }
 _WIDTH, _HEIGHT = ("width", "w", "bboxwidth", "bboxw"), ("height", "h", "bboxheight", "bboxh")
 _LEFT, _TOP = ("xmin", "x1", "left", "xtl", "x", "bboxx"), ("ymin", "y1", "top", "ytl", "y", "bboxy")
-BOX_NAMES = {
+BOX_NAMES: dict[Layout, tuple[tuple[str, ...], ...]] = {
     "xyxy": (_LEFT, _TOP, ("xmax", "x2", "right", "xbr"), ("ymax", "y2", "bottom", "ybr")),
     "xywh": (_LEFT, _TOP, _WIDTH, _HEIGHT),
     "cxcywh": (
@@ -60,7 +55,7 @@ Keyed = tuple[list[Any], Ints]  # distinct values, and each row's place among th
 @frozen
 class Header:
     places: dict[str, int]  # each field's column
-    layout: str
+    layout: Layout
     is_open_images: bool
 
 
@@ -87,7 +82,7 @@ def recognize(headings: Iterable[object]) -> Header | None:
         has_keys = places.keys() & {"image", "image_id"} and places.keys() & {"class", "category_id", "class_id"}
         if has_keys and places.keys() >= set(BOX_FIELDS):
             is_open_images = {"imageid", "labelname"} <= set(plain)
-            return Header(places, layout + "-normalized" * is_open_images, is_open_images)
+            return Header(places, as_fractions(layout) if is_open_images else layout, is_open_images)
     return None
 
 
@@ -111,15 +106,15 @@ def assemble(keys: dict[str, Keyed], numbers: dict[str, Array], box: Floats, sou
         to_xywh(box, source.box),
         flags,
         source,
-        score=np.empty(0) if not len(box) and reading.role == "predictions" else score,
-        area=area,
+        score=score,
+        attributes={} if area is None else {AREA: area},
         normalized=is_normalized(source.box),
     )
     if len(blank := np.flatnonzero((image < 0) | (label < 0))):
         if len(boxed := blank[~np.isnan(box[blank]).all(axis=1)]):
             raise malformed(table.locate(boxed), f"a box without {'an image' if image[boxed[0]] < 0 else 'a class'}")
         table = table.take((image >= 0) & (label >= 0))
-    if table.score is not None and len(table) and reading.role != "predictions" and np.isnan(table.score).all():
+    if table.score is not None and len(table) and reading.side != "predictions" and np.isnan(table.score).all():
         return replace(table, score=None)
     return table
 
@@ -202,7 +197,3 @@ def _names_of_numbers(keys: dict[str, Keyed]) -> list[str] | None:
     if not names or not len(names) == len(set(names)) == len(keys["class_name"][0]):
         return None
     return [str(name) for name in names]
-
-
-def not_a_number(where: str, heading: object, value: object) -> Exception:
-    return malformed(where, f"{quoted(value)} under {quoted(heading)} is not a number")

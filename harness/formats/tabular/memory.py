@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from harness.core.options import Reading
-from harness.core.table import Array, Floats, Source, Table
+from harness.core.arrays import Array, Floats, factorize
+from harness.core.settings import Reading
+from harness.core.table import Source, Table
 from harness.findings import InputError, listed, quoted
-from harness.formats.build import factorize, malformed
+from harness.formats.build import malformed
 from harness.formats.tabular.columns import BOX_FIELDS, EXPECTED, KEY_FIELDS, Keyed, assemble, recognize
 
 if TYPE_CHECKING:
@@ -107,6 +108,7 @@ def from_frame(frame: "pd.DataFrame", reading: Reading) -> Table:
     source = Source(FRAME, "frame", reading.box or stated or header.layout, unit="row")
     table = assemble(keys, numbers, box, source, reading)
     sizes, known = table.images.sizes.copy(), frame.attrs.get("empty_image_sizes", {})
-    for row in np.flatnonzero(np.isnan(sizes[:, 0])).tolist() if known else ():
-        sizes[row] = known.get(table.images.names[row], np.nan)
+    if known:
+        for row in np.flatnonzero(np.isnan(sizes[:, 0])).tolist():
+            sizes[row] = known.get(table.images.names[row], np.nan)
     return replace(table, images=replace(table.images, sizes=sizes))

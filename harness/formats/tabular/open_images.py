@@ -1,21 +1,23 @@
 """Open Images' side files: the class hierarchy, and the labels verified for whole images."""
 
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from harness.core.options import Reading
-from harness.core.table import ImageLabels, Images, Table, clean_name, without_picture_suffix
+from harness.core.names import clean_name, without_picture_suffix
+from harness.core.settings import Reading
+from harness.core.table import ImageLabels, Images, Table
 from harness.findings import InputError, quoted
-from harness.formats.build import class_number, malformed
+from harness.formats.build import malformed
+from harness.formats.cells import as_verdict
 from harness.formats.class_lists import read_json
-from harness.formats.tabular import read as csv_files
 from harness.formats.tabular.columns import Header, plain_heading
+from harness.formats.tabular.read import opened
 
 LABEL_COLUMNS = ("imageid", "labelname", "confidence")
-VERDICTS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
 
 
 def with_side_files(table: Table, reading: Reading) -> Table:
@@ -60,26 +62,15 @@ def _ancestors(root: Any, path: Path) -> dict[str, set[str]]:
 def _label_header(headings: list[str]) -> Header | None:
     plain = list(map(plain_heading, headings))
     places = {name: plain.index(name) for name in LABEL_COLUMNS if name in plain}
-    return Header(places, "", is_open_images=True) if len(places) == len(LABEL_COLUMNS) else None
-
-
-def _plain_verdict(cell: str) -> str:
-    word = cell.strip().lower().replace(",", ".")
-    return word if (number := class_number(word)) is None else str(number)
+    return Header(places, "xyxy", is_open_images=True) if len(places) == len(LABEL_COLUMNS) else None
 
 
 def _read_image_labels(path: Path, encoding: str | None) -> list[tuple[str, str, bool]]:
-    rows = []
-    with csv_files.opened(path, encoding, _label_header, "ImageID, LabelName and Confidence") as (
-        header,
-        _,
-        records,
-        _,
-    ):
+    rows, verdict_of = [], cache(as_verdict)
+    with opened(path, encoding, _label_header, "ImageID, LabelName and Confidence") as (header, _, records, _):
         image, label, confidence = header.places.values()
         for cells in records:
-            word = cells[confidence]
-            verdict = VERDICTS.get(word if word in VERDICTS else _plain_verdict(word))
+            verdict = verdict_of(cells[confidence])
             if verdict is None or not (cells[image] and cells[label]):
                 found = ", ".join(quoted(cells[place]) for place in header.places.values())
                 problem = f"expected an ImageID, a LabelName and a Confidence of 0 or 1, not {found}"

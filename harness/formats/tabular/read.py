@@ -5,37 +5,27 @@ import io
 import itertools
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from harness.core.options import Reading
-from harness.core.table import Floats, Source, Table
+from harness.core.arrays import Floats, factorize
+from harness.core.settings import Reading
+from harness.core.table import Source, Table
 from harness.findings import InputError, quoted
 from harness.formats import files
-from harness.formats.build import factorize, malformed, merge_codes
-from harness.formats.tabular.columns import BOX_FIELDS, EXPECTED, KEY_FIELDS, Header, assemble, not_a_number, recognize
+from harness.formats.build import malformed, merge_codes
+from harness.formats.cells import ambiguous_comma, as_numbers, as_verdict, could_mark_thousands
+from harness.formats.tabular.columns import BOX_FIELDS, EXPECTED, KEY_FIELDS, Header, assemble, recognize
 from harness.support import limits
 from harness.support.escaping import from_spreadsheet
 
 DELIMITERS = ",;\t|"
 TITLE_ROWS = 20
 ROWS_AT_ONCE = 20_000
-WORDS = {
-    "": "nan",
-    "null": "nan",
-    "none": "nan",
-    "n/a": "nan",
-    "na": "nan",
-    "true": "1",
-    "yes": "1",
-    "false": "0",
-    "no": "0",
-}
-_THOUSANDS_OR_DECIMALS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
-
+BLANKS = frozenset(["", "null", "none", "n/a", "na"])
 
 Recognizer = Callable[[list[str]], Header | None]
 
@@ -54,8 +44,11 @@ def opened(
     path: Path, encoding: str | None, recognizer: Recognizer, expected: str
 ) -> Iterator[tuple[Header, list[str], Iterator[list[str]], str]]:
     """What the columns hold, their headings, the rows with their line number as one more cell, and the delimiter."""
-    limits.require_within(path.stat().st_size, limits.INPUT_BYTES, path, "bytes")
-    with files.reading(path), open(path, encoding=encoding or "utf-8-sig", newline="") as file:
+    limits.require_within(files.size_of(path), limits.INPUT_BYTES, path, "bytes")
+    with (
+        files.read_errors(path),
+        io.TextIOWrapper(io.BufferedReader(files.open_large(path)), encoding or "utf-8-sig", newline="") as file,
+    ):
         if not (found := find_header(head := file.read(1 << 16), recognizer)):
             first = quoted(head.strip().partition("\n")[0].strip())
             raise InputError.of("unknown-format", f"{path} needs a header with {expected}. Its first line is {first}.")
@@ -134,7 +127,7 @@ def _read_body(
     if not (keyed.keys() & {"image", "image_id"} and keyed.keys() & {"class", "category_id", "class_id"}):
         keyed = {field: _keyed(parts) for field, parts in keys.items()}
     table = assemble(keyed, joined, box, source, reading)
-    if header.is_open_images and reading.role != "predictions" and np.all(table.score == 1):
+    if header.is_open_images and reading.side != "predictions" and np.all(table.score == 1):
         table = replace(table, score=None)  # Open Images gives every object a confidence of 1
     return replace(table, source=replace(source, lists_images=len(table) < len(box)))
 
@@ -147,22 +140,29 @@ def _keyed(parts: list[tuple[list[str], np.ndarray]]) -> tuple[list[str], np.nda
 
 
 def _numbers(cells: Sequence[str], heading: str, path: Path, lines: np.ndarray, delimiter: str) -> Floats:
-    try:
+    with suppress(ValueError):
         return np.array(cells, np.float64)
-    except ValueError:
-        cells = [WORDS.get(cell.strip().lower(), cell.strip()) for cell in cells]
-    with_commas = [row for row, cell in enumerate(cells) if "," in cell]
-    could_be_thousands = delimiter != ";" and all(_THOUSANDS_OR_DECIMALS.fullmatch(cells[row]) for row in with_commas)
-    if with_commas and (could_be_thousands or any("." in cell for cell in cells)):
-        problem = (
-            f"the comma in {quoted(cells[with_commas[0]])} under {quoted(heading)} could mark thousands or decimals. "
-            "Save the numbers without thousands separators, and with one kind of decimal mark"
-        )
-        raise malformed(f"{path} line {lines[with_commas[0]]}", problem)
-    numbers = np.empty(len(cells))
-    for row, cell in enumerate(cells):
-        try:
-            numbers[row] = float(cell.replace(",", ".").replace("\u2212", "-").replace("%", "e-2"))
-        except ValueError:
-            raise not_a_number(f"{path} line {lines[row]}", heading, cell) from None
-    return numbers
+    texts = [_spelt_out(cell.strip()) for cell in cells]
+
+    def locate(row: int) -> str:
+        return f"{path} line {lines[row]}"
+
+    # Spreadsheets part cells with semicolons where the comma is the decimal mark.
+    has_both_marks = any("," in text for text in texts) and any("." in text for text in texts)
+    if has_both_marks or (delimiter != ";" and could_mark_thousands(texts)):
+        raise ambiguous_comma(texts, locate, quoted(heading))
+    return as_numbers(
+        texts, lambda row: malformed(locate(row), f"{quoted(texts[row])} under {quoted(heading)} is not a number")
+    )
+
+
+def _spelt_out(cell: str) -> str:
+    """A word as the number that it stands for."""
+    if cell.lower() in BLANKS:
+        return "nan"
+    verdict = as_verdict(cell) if cell.isalpha() else None
+    return cell if verdict is None else str(int(verdict))
+
+
+def has_header(head: str) -> bool:
+    return find_header(head) is not None

@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from harness.core.options import Reading
-from harness.core.table import Array, Table
+from harness.core.arrays import Array
+from harness.core.settings import Reading
+from harness.core.table import Table
 from harness.formats.writing import category_ids, require_sizes
 from harness.support.atomic import Content
 from harness.support.csv_text import csv_pieces

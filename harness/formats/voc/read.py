@@ -1,35 +1,27 @@
 """Pascal VOC XML: a folder with a file per image, or a devkit root with a split. The file's own stem is the key."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 from lxml import etree
 
+from harness.core.arrays import Array, Floats, factorize
 from harness.core.boxes import is_normalized, to_xywh
 from harness.core.flags import DIFFICULT
-from harness.core.options import Reading
-from harness.core.table import Floats, Images, Source, Table, without_picture_suffix
+from harness.core.names import without_picture_suffix
+from harness.core.settings import Reading
+from harness.core.table import Images, Source, Table
 from harness.findings import InputError, counted, listed, quoted
 from harness.formats import files
-from harness.formats.build import classes_of_labels, factorize, known_sizes, malformed, voc_pixels_for
-from harness.formats.files import Folder, choose_split, scan
+from harness.formats.build import classes_of_labels, known_sizes, malformed, voc_pixels_for
+from harness.formats.cells import ambiguous_comma, as_numbers, as_verdict, could_mark_thousands
+from harness.formats.folders import Folder, choose_split, scan
 from harness.formats.xml_parsing import new_parser, parse_xml
 from harness.support.threads import spans
 
 CORNERS = {"xmin": 0, "ymin": 1, "xmax": 2, "ymax": 3}
-DIFFICULT_WORDS = {
-    "1": 1,
-    "1.0": 1,
-    "true": 1,
-    "yes": 1,
-    "0": 0,
-    "0.0": 0,
-    "false": 0,
-    "no": 0,
-    "unspecified": 0,
-    "": 0,
-}
 
 
 @dataclass
@@ -49,9 +41,9 @@ def read_devkit(annotations: Path, reading: Reading) -> Table:
     """An `Annotations` folder, limited to a split if `ImageSets/Main` beside it has any."""
     folder = scan(annotations)
     main = annotations.parent / "ImageSets" / "Main"
-    lists = {name[:-4]: main / name for name in scan(main).files("txt")} if main.is_dir() else {}
+    lists = {name[:-4]: main / name for name in scan(main).files("txt")} if files.is_folder(main) else {}
     splits = [name for name in lists if name.rpartition("_")[2] not in lists or "_" not in name]  # not `cat_test`
-    if not splits and (not reading.split or reading.role == "predictions"):
+    if not splits and (not reading.split or reading.side == "predictions"):
         return read(folder, reading)
     split = choose_split(list(lists) if reading.split in lists else splits, reading.split, annotations.parent)
     present = {without_picture_suffix(name[:-4]): name for name in folder.files("xml")}
@@ -73,7 +65,7 @@ def read(folder: Folder, reading: Reading) -> Table:
     names = folder.files("xml")
     paths = folder.paths(names)
     texts, parser = _Texts(), new_parser()
-    for span in spans(len(paths), 512):
+    for span in spans(len(paths), files.FILES_PER_TASK):
         for path, data in zip(paths[span], files.read_many(paths[span]), strict=True):
             _collect(parse_xml(data, path, parser, reading.encoding), path, texts)
     layout = reading.box or "xyxy"
@@ -85,8 +77,8 @@ def read(folder: Folder, reading: Reading) -> Table:
     if nameless := [code for code, name in enumerate(labels) if not (name and name.strip())]:
         raise malformed(source.locate(int(np.argmax(label == nameless[0]))), "no <name>")
     classes, class_of_label = classes_of_labels([name or "" for name in labels], numbered=False)
-    corners = _numbers(texts.corners, source, 4, "<bndbox> with numbers for xmin, ymin, xmax and ymax")
-    scored = any(texts.scores) or (reading.role == "predictions" and not len(label))
+    corners = _numbers(texts.corners, source, 4, "<bndbox>", "with numbers for xmin, ymin, xmax and ymax")
+    scored = any(texts.scores)
     return Table(
         Images([name[:-4] for name in names], known_sizes(texts.widths, texts.heights)),
         classes,
@@ -95,7 +87,7 @@ def read(folder: Folder, reading: Reading) -> Table:
         to_xywh(corners.reshape(-1, 4), layout, source.voc_pixels),
         _difficult_flags(texts.difficult, source),
         source,
-        score=_numbers(texts.scores, source, 1, "<score> that is a number, though others have") if scored else None,
+        score=_numbers(texts.scores, source, 1, "<score>", "that is a number, though others have") if scored else None,
         normalized=is_normalized(layout),
     )
 
@@ -133,23 +125,30 @@ def _collect(root: etree._Element, path: str, texts: _Texts) -> None:
         raise malformed(f"{path} line {stray.sourceline}", "a <bndbox> that is not in <annotation><object>")
 
 
-def _numbers(texts: list[str | None], source: Source, per_object: int, expected: str) -> Floats:
-    numbers = []
-    try:
-        for text in texts:
-            numbers.append(float(text.replace(",", ".")))  # type: ignore[union-attr]
-    except (AttributeError, ValueError):
-        found = "" if text is None else f"; found {quoted(text)}"
-        raise malformed(source.locate(len(numbers) // per_object), f"no {expected}{found}") from None
-    return np.array(numbers, np.float64)
+def _numbers(texts: list[str | None], source: Source, per_object: int, field: str, expected: str) -> Floats:
+    cells = [text or "" for text in texts]
+    with suppress(ValueError):
+        return np.array(list(map(float, cells)), np.float64)
+
+    def locate(at: int) -> str:
+        return source.locate(at // per_object)
+
+    def refuse(at: int) -> InputError:
+        found = f"; found {quoted(cells[at])}" if cells[at] else ""
+        return malformed(locate(at), f"no {field} {expected}{found}")
+
+    # If even the small numbers have a comma, it is the decimal mark.
+    if could_mark_thousands(cells) and not all("," in cell for cell in cells):
+        raise ambiguous_comma(cells, locate, field)
+    return as_numbers(cells, refuse)
 
 
-def _difficult_flags(texts: list[str | None], source: Source) -> "np.ndarray[tuple[int], np.dtype[np.uint8]]":
+def _difficult_flags(texts: list[str | None], source: Source) -> Array:
     words, codes = factorize(texts)
-    meanings = [DIFFICULT_WORDS.get((word or "").strip().lower()) for word in words]
-    if None in meanings:
-        code = meanings.index(None)
-        raise malformed(
-            source.locate(int(np.argmax(codes == code))), f"<difficult> is {quoted(words[code])}, not 0 or 1"
-        )
-    return (np.array(meanings, np.uint8) * np.uint8(DIFFICULT))[codes]
+    plain = [(word or "").strip().lower() for word in words]
+    verdicts = [False if word in ("", "unspecified") else as_verdict(word) for word in plain]
+    if None in verdicts:
+        code = verdicts.index(None)
+        where = source.locate(int(np.argmax(codes == code)))
+        raise malformed(where, f"<difficult> is {quoted(words[code])}, not 0 or 1")
+    return (np.array(verdicts, np.uint8) * np.uint8(DIFFICULT))[codes]

@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from harness.core.boxes import is_normalized, to_xywh
-from harness.core.options import Reading
+from harness.core.settings import Reading
 from harness.core.table import Images, Table
 from harness.findings import InputError, listed
 from harness.formats.build import classes_of_labels, malformed, voc_pixels_for
-from harness.formats.files import Folder, choose_split
+from harness.formats.folders import Folder, choose_split
 from harness.formats.rows.scan import read_rows
 
 # py-faster-rcnn puts a random salt after `comp4`; mmdetection and others drop the prefix.
@@ -43,7 +43,10 @@ def read(folder: Folder, reading: Reading) -> Table:
     rows = read_rows(paths, reading.encoding, most_numbers=5, per_class=True)
     layout = reading.box or "xyxy"
     source = replace(
-        rows.source(folder.root, paths, "voc-results"), box=layout, voc_pixels=voc_pixels_for(layout, reading)
+        rows.source(folder.root, paths, "voc-results"),
+        box=layout,
+        voc_pixels=voc_pixels_for(layout, reading),
+        is_results=True,
     )
     if len(short := np.flatnonzero(rows.length != 5)):
         raise malformed(source.locate(int(short[0])), "expected `image score xmin ymin xmax ymax`")

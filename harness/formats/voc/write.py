@@ -6,10 +6,12 @@ from xml.sax.saxutils import escape
 
 import numpy as np
 
+from harness.core.arrays import Floats
 from harness.core.boxes import from_xywh
-from harness.core.options import Reading
-from harness.core.table import Floats, Table
-from harness.formats.files import head_of, scan
+from harness.core.settings import Reading
+from harness.core.table import Table
+from harness.formats.files import head_of, is_folder
+from harness.formats.folders import scan
 from harness.formats.writing import by_image, file_names, require_class_names, require_sizes
 from harness.support.atomic import Content
 from harness.support.csv_text import number_texts
@@ -31,7 +33,7 @@ def _texts(numbers: Floats) -> list[str]:
 
 
 def label_files_in(root: Path) -> list[str]:
-    names = scan(root).files("xml") if root.is_dir() else []
+    names = scan(root).files("xml") if is_folder(root) else []
     return [name for name in names if re.match(r"(<[?!][^>]*>\s*)*<annotation[\s/>]", head_of(root / name))]
 
 

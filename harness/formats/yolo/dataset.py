@@ -4,57 +4,25 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from harness.core.flags import PICTURE_SUFFIXES
-from harness.core.options import Reading
-from harness.core.table import Classes, Images, Table, without_picture_suffix
+from harness.core.names import PICTURE_SUFFIXES, without_picture_suffix
+from harness.core.settings import Reading
+from harness.core.table import Classes, Images, Table
 from harness.findings import InputError, counted, listed, note, warning
 from harness.formats import files
-from harness.formats.class_lists import YAML_SUFFIXES, classes_in, read_class_list, read_yaml, with_class_list
-from harness.formats.files import Folder, choose_split, scan
+from harness.formats.class_lists import classes_in, read_class_list, read_yaml, with_classes
+from harness.formats.folders import SPLIT_NAMES, Folder, choose_split, scan
 from harness.formats.pictures import picture_sizes
-from harness.formats.yolo import read as text
-from harness.formats.yolo.read import RowHints
+from harness.formats.yolo.layout import description_in, label_files
+from harness.formats.yolo.read import RowHints, read_labels
 from harness.support.threads import both
 
 CLASS_LISTS = ("classes.txt", "obj.names", "_darknet.labels", "classes.names", "predefined_classes.txt")
-_ROW = re.compile(r"(?:[ \t,;]+[-+]?[.\d][-+.\deE]*){4}(?![^\s,;])")
-NOT_LABELS = re.compile(
-    r"(classes|predefined_classes|labels|labelmap|train|val|valid|test|readme.*|license)\.txt", re.I
-)
-Entry = tuple[str, str | None, str | None]  # an image's name, its label file and its picture
-
-
-def label_files(folder: Folder) -> list[str]:
-    """A picture may be called `test.jpg`, so a name alone does not rule a file out."""
-    return [
-        name
-        for name in folder.files("txt")
-        if not NOT_LABELS.fullmatch(name, name.rfind("/") + 1) or _starts_with_row(folder.root / name)
-    ]
-
-
-def _starts_with_row(path: Path) -> bool:
-    return bool(_ROW.search(files.head_of(path).replace("\0", "").partition("\n")[0][:500]))
-
-
-def description_in(folder: Path) -> Path | None:
-    """The folder's data.yaml or obj.data, under any name."""
-    with files.reading(folder):
-        names = sorted(name for name in os.listdir(folder) if name.lower().endswith((*YAML_SUFFIXES, ".data")))
-    candidates = [folder / name for name in names if name[0] != "." and (folder / name).is_file()]
-    candidates = [path for path in candidates if re.search(rb"(?m)^\W*(names|nc)\b", files.read_bytes(path))]
-    usual = [path for path in candidates if path.stem.lower() in ("data", "dataset", "obj")]
-    if len(usual or candidates) > 1:
-        names = [path.name for path in candidates]
-        raise InputError.of(
-            "ambiguous-folder", f"{folder} has several descriptions: {listed(names)}. Pass one of them."
-        )
-    return next(iter(usual or candidates), None)
+ImageFiles = tuple[str, str | None, str | None]  # an image's name, its label file and its picture
 
 
 def read_description(path: Path, reading: Reading) -> Table:
@@ -67,7 +35,7 @@ def read_description(path: Path, reading: Reading) -> Table:
         if name and places and all(places) and (reading.split or places not in splits.values()):
             splits[name] = [place for place in places if place]
     hints = _hints(description)
-    if not splits and (path.parent / "labels").is_dir() and not reading.split:
+    if not splits and files.is_folder(path.parent / "labels") and not reading.split:
         return _read_folder(scan(path.parent / "labels"), reading, classes, hints)
     if not splits:
         named = [entry for name in ("train", "val", "valid", "test") for entry in _entries(description.get(name))]
@@ -90,9 +58,9 @@ def read_image_list(path: Path, reading: Reading) -> Table:
 
 def read_folder(folder: Folder, reading: Reading) -> Table:
     """A bare folder of label files, with the class list and pictures that lie near it."""
-    root = Path(os.path.abspath(folder.root))
-    near = [root]
-    if reading.role != "predictions":
+    near = [folder.root]
+    if reading.side != "predictions":
+        root = Path(os.path.abspath(folder.root))
         above_labels = [parent for parent in (root, *root.parents[:1]) if parent.name == "labels"]
         near += above_labels[0].parents[:2] if above_labels else root.parents[:1]
         near += above_labels
@@ -101,13 +69,13 @@ def read_folder(folder: Folder, reading: Reading) -> Table:
 
 def _read_folder(folder: Folder, reading: Reading, classes: Classes | None, hints: RowHints) -> Table:
     pictures = None
-    if reading.role != "predictions":
+    if reading.side != "predictions":
         beside = _swap_folder(os.path.abspath(folder.root), "labels", "images")
         if reading.images:
             pictures = scan(reading.images)
         elif folder.pictures():
             pictures = folder
-        elif beside and os.path.isdir(beside):
+        elif beside and files.is_folder(beside):
             pictures = scan(Path(beside))
     return _read_entries(folder.root, _pair(folder, pictures), reading, classes, hints)
 
@@ -123,10 +91,9 @@ def _nearby_classes(folders: Sequence[Path], reading: Reading) -> tuple[Classes 
 
 
 def _class_list_in(folder: Path) -> Path | None:
-    with files.reading(folder):
-        present = {name.lower(): name for name in os.listdir(folder) if name.lower() in CLASS_LISTS}
+    present = {name.lower(): name for name in files.entries(folder, "|".join(map(re.escape, CLASS_LISTS)))[0]}
     paths = (folder / present[name] for name in CLASS_LISTS if name in present)
-    return next((path for path in paths if path.is_file()), None)
+    return next((path for path in paths if files.is_file(path)), None)
 
 
 def _load_description(path: Path, reading: Reading) -> tuple[dict[Any, Any], Classes | None]:
@@ -138,7 +105,7 @@ def _load_description(path: Path, reading: Reading) -> tuple[dict[Any, Any], Cla
         pairs = (line.partition("=") for line in files.read_lines(path, reading.encoding))
         description = {key.strip(): files.unquoted(value.strip()) for key, _, value in pairs}
     names = description.get("names")
-    if isinstance(names, str) and _entries(names) and (found := _find(names, [path.parent])) and found.is_file():
+    if isinstance(names, str) and _entries(names) and (found := _find(names, [path.parent])) and files.is_file(found):
         return description, read_class_list(found, reading.encoding)
     return description, classes_in(description, path)
 
@@ -166,16 +133,16 @@ def _roots(description: Path, root: Any) -> list[Path]:
 
 def _find(entry: str, roots: Sequence[Path]) -> Path | None:
     """A path as written, or else with its leading folders left off one by one; they may be another machine's."""
-    parts = PurePosixPath(entry.replace("\\", "/")).parts
+    parts = files.written_path(entry)
     # Roboflow's `../valid/images` lies below the description, and a neighbouring dataset may lie where it points.
     starts = [1, 0, *range(2, len(parts))] if parts[:1] == ("..",) else range(len(parts) or 1)
     for start in starts:
-        if start and parts[start:] in (("images",), ("labels",)) and parts[start - 1] in files.SPLIT_NAMES:
+        if start and parts[start:] in (("images",), ("labels",)) and parts[start - 1] in SPLIT_NAMES:
             break  # without its split's name the entry would stand for any split
         for root in roots:
             path = root.joinpath(*parts[start:])
             labels = _swap_folder(str(path), "images", "labels")
-            if os.path.exists(path) or (labels and os.path.isdir(labels)):
+            if files.kind_of(path) != "missing" or (labels and files.is_folder(labels)):
                 return path
     return None
 
@@ -186,30 +153,30 @@ def _swap_folder(path: str, old: str, new: str) -> str | None:
     return f"{before}/{new}/{after}"[1:-1] if found else None
 
 
-def _place_entries(place: Path, roots: Sequence[Path], reading: Reading) -> list[Entry]:
-    if place.is_file():
+def _place_entries(place: Path, roots: Sequence[Path], reading: Reading) -> list[ImageFiles]:
+    if files.is_file(place):
         return [_listed_entry(line, place, roots) for line in files.read_lines(place, reading.encoding)]
     labels = _swap_folder(str(place), "images", "labels")
-    pictures = scan(reading.images or place) if reading.images or place.is_dir() else None
-    return _pair(scan(Path(labels) if labels and os.path.isdir(labels) else place), pictures)
+    pictures = scan(reading.images or place) if reading.images or files.is_folder(place) else None
+    return _pair(scan(Path(labels) if labels and files.is_folder(labels) else place), pictures)
 
 
-def _listed_entry(line: str, listing: Path, roots: Sequence[Path]) -> Entry:
-    parts = PurePosixPath(line.replace("\\", "/").replace("\0", "")).parts
+def _listed_entry(line: str, listing: Path, roots: Sequence[Path]) -> ImageFiles:
+    parts = files.written_path(line)
     for start in range(len(parts)):
         for root in (listing.parent, *roots):
             picture = os.path.join(root, *parts[start:])
             beside = os.path.splitext(picture)[0] + ".txt"
             places = (_swap_folder(beside, "images", "labels"), _swap_folder(beside, "JPEGImages", "labels"), beside)
-            label = next((place for place in places if place and os.path.isfile(place)), None)
-            if (present := os.path.isfile(picture)) or label:
+            label = next((place for place in places if place and files.is_file(place)), None)
+            if (present := files.is_file(picture)) or label:
                 return "/".join(parts[start:]), label, picture if present else None
     if line.rpartition(".")[2].lower() not in PICTURE_SUFFIXES:
         raise InputError.of("malformed-file", f"{listing} should list pictures, but has the line {line[:100]!r}.")
     return line, None, None
 
 
-def _pair(labels: Folder, pictures: Folder | None) -> list[Entry]:
+def _pair(labels: Folder, pictures: Folder | None) -> list[ImageFiles]:
     """Each picture with its label file: at the same relative path, or else the only one with the same stem."""
     names = label_files(labels)
     entries = list(zip([name[:-4] for name in names], labels.paths(names), strict=True))
@@ -228,7 +195,7 @@ def _pair(labels: Folder, pictures: Folder | None) -> list[Entry]:
 
 
 def _read_entries(
-    root: Path, entries: list[Entry], reading: Reading, classes: Classes | None, hints: RowHints
+    root: Path, entries: list[ImageFiles], reading: Reading, classes: Classes | None, hints: RowHints
 ) -> Table:
     entries = list(dict.fromkeys(entries))
     findings = []
@@ -246,7 +213,7 @@ def _read_entries(
     images = Images.unsized([name for name, _, _ in entries])
     pictures = [picture or "" for _, _, picture in entries] if has_pictures else None
     labelled = [row for row, (_, label, _) in enumerate(entries) if label]
-    if entries and not labelled and reading.role == "truth":
+    if entries and not labelled and reading.side == "truth":
         message = (
             f"{root} has no objects: there is no label file for {listed(images.names)}. Labels lie beside the "
             "pictures, or at the same path with `labels` for `images`. Is this the right split?"
@@ -255,25 +222,18 @@ def _read_entries(
     paths = [entries[row][1] or "" for row in labelled]
     sizes, table = both(
         lambda: picture_sizes(pictures) if pictures else images.sizes,
-        lambda: text.read(root, paths, images, np.array(labelled, np.int32), reading, hints),
+        lambda: read_labels(root, paths, images, np.array(labelled, np.int32), reading, hints),
     )
-    sized = replace(images, sizes=sizes, pictures=pictures)
-    if reading.classes and (not classes or not classes.named or reading.role == "predictions"):
-        classes = read_class_list(reading.classes, reading.encoding)
+    sized = replace(images, sizes=sizes)
+    sized = sized.with_pictures(pictures) if pictures else sized
+    if reading.classes and (not classes or not classes.named or reading.side == "predictions"):
+        classes = None  # The list that --classes names takes its place, as for any other format.
     elif classes and classes.named and not hints.described and not table.classes.named:
         findings.append(note("class-list-found", f"{root}: class names come from the list beside the labels."))
 
-    def finished(reading_of_rows: Table) -> Table:
-        source = replace(reading_of_rows.source, lists_images=has_pictures or len(labelled) < len(entries))
-        return _named(replace(reading_of_rows, images=sized, source=source), classes, reading).noting(*findings)
+    def finished(rows: Table) -> Table:
+        source = replace(rows.source, lists_images=has_pictures or len(labelled) < len(entries))
+        rows = replace(rows, images=sized, source=source)
+        return (with_classes(rows, classes, reading) if classes and not rows.classes.named else rows).noting(*findings)
 
-    return replace(finished(table), rivals=tuple(map(finished, table.rivals)))
-
-
-def _named(table: Table, classes: Classes | None, reading: Reading) -> Table:
-    """Name the numbers. Those of predictions are named when they are joined, after any class map."""
-    if classes is None or table.classes.named:
-        return table
-    if reading.role == "predictions" or (reading.role is None and table.score is not None):
-        return replace(table, classes=replace(table.classes, listing=classes))
-    return with_class_list(table, classes)
+    return table.for_each_reading(finished)

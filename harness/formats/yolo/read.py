@@ -7,19 +7,25 @@ table carries the others as rivals, for the overlap with the ground truth to set
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 
-from harness.core.boxes import is_normalized, to_xywh
-from harness.core.options import Reading
-from harness.core.table import Array, Floats, Images, Source, Table
+from harness.core.arrays import Array, Floats
+from harness.core.boxes import inside_image, is_normalized, to_xywh
+from harness.core.names import class_number
+from harness.core.options import RowKind
+from harness.core.settings import Reading
+from harness.core.table import Images, Source, Table
 from harness.findings import Finding, InputError, counted, quoted, warning
-from harness.formats.build import class_number, classes_of_labels, malformed, voc_pixels_for
+from harness.formats.build import classes_of_labels, malformed, voc_pixels_for
 from harness.formats.rows.scan import Rows, read_rows
 from harness.support.frozen import frozen
 
 SAMPLE_ROWS = 2000
-SLACK = 0.02  # of the image's side, by which a box may stick out and still count as inside
+SLACK = 0.02  # Exporters clip fractions to the image, so a box sticks out by no more of a side than rounding explains.
+POINT_REACH = 0.6  # A point lies within so much of its box's side from the centre: half, and a margin for loose boxes.
+POINTS_IN_BOX = 0.75  # A pose has this share of its points in its box, since a hand or a foot may stick out.
 _NUMBERS_IN_NAME = re.compile(r"(?:[ \t,;]+-?\d[\d.]*){4}")
 
 
@@ -33,18 +39,20 @@ class RowHints:
 
 @frozen
 class _Meaning:
-    row: str
+    """One way to read the numbers of every row."""
+
+    row: RowKind | Literal["box"]
     numbers: Floats  # the four of the box
     score: Floats | None
 
 
-def read(
+def read_labels(
     root: object, paths: Sequence[str], images: Images, image_of_file: Array, reading: Reading, hints: RowHints
 ) -> Table:
     rows = read_rows(paths, reading.encoding)
     is_number = np.array([class_number(label) is not None for label in rows.labels], bool)
     numbered = not len(rows) or (bool(np.mean(is_number[rows.label]) >= 0.5) and not _has_named_pixels(rows))
-    if not numbered and reading.role == "truth" and not reading.row and _ends_in_flags(rows):
+    if not numbered and reading.side == "truth" and not reading.row and _ends_in_flags(rows):
         problem = (
             "every row has a 0 or 1 after its box. If that marks difficult objects, write `difficult` for 1 and "
             "nothing for 0; --truth-row tracked disregards it"
@@ -75,20 +83,21 @@ def read(
     def table(meaning: _Meaning) -> Table:
         box = meaning.numbers if meaning.row == "polygon" else to_xywh(meaning.numbers, layout, source.voc_pixels)
         score = None if meaning.score is None else np.ascontiguousarray(meaning.score)
-        described = replace(source, row=meaning.row)
+        described = replace(source, row=meaning.row, is_row_settled=settled)
         return Table(images, classes, image, label, box, rows.flags, described, score, normalized=is_normalized(layout))
 
     meanings, settled = _meanings(rows, source, numbered, reading, hints)
     first, *rivals = map(table, meanings)
     if first.source.row == "polygon" and not reading.row:
         first = first.noting(*_joined_rows(rows, source, reading))
-    return replace(first, rivals=tuple(rivals), settled=settled)
+    return replace(first, rivals=tuple(rivals))
 
 
 def _joined_rows(rows: Rows, source: Source, reading: Reading) -> list[Finding]:
     """Boxes that were appended without a line break, with or without a space, parse as one polygon."""
     long = np.flatnonzero(rows.length > 4)
     length = rows.length[long]
+    # Where more than a quarter of the rows are long, the labeller drew polygons.
     if not 0 < len(long) < len(rows) / 4 or not ((length % 4 == 0) | (length % 5 == 4)).all():
         return []
     last_four = rows.numbers.values[rows.numbers.ends[long, None] + np.arange(-4, 0)]
@@ -116,7 +125,7 @@ def _ends_in_flags(rows: Rows) -> bool:
 def _with_whole_names(rows: Rows, paths: Sequence[str], reading: Reading) -> Rows:
     """Names such as `zone 2` end in a number, which the first pass took for a field of its own."""
     count = min(max(int(rows.length.min()), 4), 5)
-    if count == 5 and reading.role == "truth" and _are_whole(rows.last(5)):
+    if count == 5 and reading.side == "truth" and _are_whole(rows.last(5)):
         count = 4
     if reading.row or rows.length.max() <= count:
         return rows
@@ -139,32 +148,32 @@ def _meanings(
 ) -> tuple[list[_Meaning], bool]:
     """The plausible readings, likeliest first, and whether value ranges alone prefer the first."""
     if not len(rows):
-        return [_Meaning("box", np.empty((0, 4)), None if reading.role == "truth" else np.empty(0))], True
+        return [_Meaning("box", np.empty((0, 4)), None if reading.side == "truth" else np.empty(0))], True
     if reading.row:
-        return [_stated(rows, source, reading.row, reading, hints)], True
+        return [_meaning_of(rows, source, reading.row, reading, hints)], True
     shortest, longest = int(rows.length.min()), int(rows.length.max())
     if longest == 4:
         return [_Meaning("box", rows.columns(0, 4), None)], True
     if hints.keypoint_numbers and shortest >= 4 + hints.keypoint_numbers:
-        return [_stated(rows, source, "pose", reading, hints)], True
+        return [_meaning_of(rows, source, "pose", reading, hints)], True
     if shortest == longest == 5:
         return _score_places(rows, source, numbered)
     has_ids = shortest >= 5 and longest == 6 and _are_whole(ids := rows.last()[rows.length == 6])
-    if has_ids and (ids.max() > 1 or reading.role == "predictions"):
-        return [_stated(rows, source, "tracked", reading, hints)], True
-    mostly_boxes = reading.role == "predictions" and np.mean(rows.length <= 5) > 0.5  # only labellers mix the two
+    if has_ids and (ids.max() > 1 or reading.side == "predictions"):
+        return [_meaning_of(rows, source, "tracked", reading, hints)], True
+    mostly_boxes = reading.side == "predictions" and np.mean(rows.length <= 5) > 0.5  # only labellers mix the two
     if not numbered or longest == 5 or mostly_boxes:
         raise _uneven(rows, source, rows.length != np.bincount(rows.length).argmax(), reading)
-    polygons = _stated(rows, source, "polygon", reading, hints)
+    polygons = _meaning_of(rows, source, "polygon", reading, hints)
     if shortest < longest:
         return [polygons], True
     meanings, settled = _polygon_or_pose(rows, polygons, reading)
-    if not settled and hints.described and reading.role == "truth":  # a description of poses has `kpt_shape`
+    if not settled and hints.described and reading.side == "truth":  # a description of poses has `kpt_shape`
         return [polygons], True
     return meanings, settled
 
 
-def _stated(rows: Rows, source: Source, kind: str, reading: Reading, hints: RowHints) -> _Meaning:
+def _meaning_of(rows: Rows, source: Source, kind: RowKind, reading: Reading, hints: RowHints) -> _Meaning:
     length = rows.length
     if kind == "polygon":  # boxes may stand among polygons; an odd count ends in a score
         scored = bool(np.mean(length % 2) > 0.5)
@@ -210,21 +219,19 @@ def _score_places(rows: Rows, source: Source, numbered: bool) -> tuple[list[_Mea
         box, score = meaning.numbers[sample], meaning.score[sample]  # type: ignore[index]
         if in_fractions:
             outside = np.mean(~_inside_image(to_xywh(box, source.box)))
-            return float(outside + np.mean(np.abs(box) > 2) * 8)
+            return float(outside + np.mean(np.abs(box) > 2) * 8)  # One pixel value among four outweighs any overhang.
         return 0.0 if _could_be_scores(score) else 1.0
 
     (least, first), (most, other) = sorted(((oddness(meaning), meaning) for meaning in meanings), key=lambda x: x[0])
-    if most - least >= 1:
+    if most - least >= 1:  # Nearly every row is impossible under the other reading.
         return [first], True
-    if most >= 0.05 and most > 5 * least:
+    if most >= 0.05 and most > 5 * least:  # The other has more odd rows than a sloppy exporter leaves.
         return [first, other], True
     return meanings, not numbered  # with names, the score comes second by convention
 
 
 def _inside_image(box: Floats) -> Array:
-    corner, size = box[:, :2], box[:, 2:]
-    with np.errstate(invalid="ignore"):
-        return np.all((corner >= -SLACK) & (size >= 0) & (corner + size <= 1 + SLACK), axis=1)
+    return inside_image(box, 1.0, SLACK)
 
 
 def _polygon_boxes(rows: Rows, scored: bool, source: Source) -> Floats:
@@ -243,12 +250,15 @@ def _pose(rows: Rows, reading: Reading, keypoint_numbers: int | None) -> _Meanin
     extra = int(rows.length[0]) - 4
     if keypoint_numbers is not None:
         scored = extra > keypoint_numbers
-    elif reading.role == "truth" or not _could_be_scores(rows.last()):
+    elif reading.side == "truth" or not _could_be_scores(rows.last()):
         scored = False
-    elif extra % 6 in (3, 4):  # 3: points of three, or of two and a score; 4: the other way round
-        scored = _has_third_values(rows, extra) == (extra % 6 == 4)
     else:
-        scored = extra % 6 in (1, 5)
+        # The size of a point that leaves nothing over, and that which leaves one number for a score.
+        whole, with_score = ({size for size in (2, 3) if extra % size == rest} for rest in (0, 1))
+        if whole and with_score:
+            scored = (3 if _has_third_values(rows, extra) else 2) in with_score
+        else:
+            scored = bool(with_score)
     return _Meaning("pose", rows.columns(0, 4), rows.last() if scored else None)
 
 
@@ -257,7 +267,7 @@ def _share_in_box(rows: Rows, extra: int, step: int) -> Floats:
     sample = rows.columns(0, 4 + extra // step * step)[:: max(len(rows) // SAMPLE_ROWS, 1)]
     points = sample[:, 4:].reshape(len(sample), -1, step)[:, :, :2]
     with np.errstate(invalid="ignore"):
-        inside = (np.abs(points - sample[:, None, :2]) <= sample[:, None, 2:4] * 0.6).all(axis=2)
+        inside = (np.abs(points - sample[:, None, :2]) <= sample[:, None, 2:4] * POINT_REACH).all(axis=2)
     inside |= (points == 0).all(axis=2)  # an unlabelled point
     return inside.mean(axis=1) * _inside_image(to_xywh(sample[:, :4], "cxcywh"))
 
@@ -271,9 +281,13 @@ def _polygon_or_pose(rows: Rows, polygons: _Meaning, reading: Reading) -> tuple[
     pose = _pose(rows, reading, None)
     visibility = rows.columns(4, extra)[:, 2::3]
     has_flags = extra % 3 == 0 and np.isin(visibility, (0, 1, 2)).all() and visibility.any()
-    if has_flags and (visibility.max() == 2 or _share_in_box(rows, extra, 3).mean() >= 0.75):  # a corner may be 0 or 1
+    if has_flags and (
+        visibility.max() == 2 or _share_in_box(rows, extra, 3).mean() >= POINTS_IN_BOX
+    ):  # a corner may be 0 or 1
         return [replace(pose, score=None)], True
     shares = _share_in_box(rows, extra, 3 if _has_third_values(rows, extra) else 2)
-    if np.mean(shares >= 0.75) < 0.9:
-        return ([polygons] if reading.role == "truth" else [polygons, pose]), True
-    return [pose, polygons], len(shares) >= 20 and bool(np.mean(shares >= 0.75) >= 0.98) and extra >= 8
+    like_poses = float(np.mean(shares >= POINTS_IN_BOX))
+    if like_poses < 0.9:  # Nearly every real pose passes.
+        return ([polygons] if reading.side == "truth" else [polygons, pose]), True
+    # A few rows, or rows of under four points, can pass by chance.
+    return [pose, polygons], len(shares) >= 20 and like_poses >= 0.98 and extra >= 8

@@ -6,19 +6,20 @@ from pathlib import Path
 import numpy as np
 import yaml
 
-from harness.core.boxes import from_xywh, to_fractions
-from harness.core.options import Reading
+from harness.core.boxes import from_xywh, in_units
+from harness.core.settings import Reading
 from harness.core.table import Table
 from harness.findings import InputError, quoted
-from harness.formats.files import head_of, scan
+from harness.formats.files import head_of, is_folder
+from harness.formats.folders import scan
 from harness.formats.writing import by_image, file_names, require_class_names, require_sizes
-from harness.formats.yolo.dataset import NOT_LABELS
+from harness.formats.yolo.layout import NOT_LABELS
 from harness.support.atomic import Content
 from harness.support.csv_text import number_texts
 
 
 def label_files_in(root: Path) -> list[str]:
-    texts = scan(root / "labels").files("txt") if (root / "labels").is_dir() else []
+    texts = scan(root / "labels").files("txt") if is_folder(root / "labels") else []
     names = [f"labels/{name}" for name in texts if not NOT_LABELS.fullmatch(name.rpartition("/")[2])]
     return [name for name in names if re.match(r"\Z|\d[\d.]*([ \t]+-?[\d.][\d.eE+-]*){4}", head_of(root / name))]
 
@@ -28,7 +29,7 @@ def write(table: Table, reading: Reading) -> dict[str, Content]:
     require_sizes(table, "yolo", in_fractions=True)
     classes = table.classes
     positions = list(classes.positions or range(len(classes)))
-    fractions = table.box if table.normalized else to_fractions(table.box, table.images.sizes, table.image)
+    fractions = in_units(table, normalized=True).box
     numbers = [
         np.array(positions, np.int64)[table.label],
         *from_xywh(fractions, "cxcywh").T,
@@ -45,7 +46,7 @@ def write(table: Table, reading: Reading) -> dict[str, Content]:
         f"labels/{name}.txt": text for name, text in zip(names, by_image(table, lines), strict=True)
     }
     name_of = dict(zip(positions, classes.names, strict=True))
-    if table.score is None and reading.role != "predictions":
+    if table.score is None and reading.side != "predictions":
         known = {"names": name_of} if classes.named else {"nc": max(positions, default=-1) + 1}
         files["data.yaml"] = yaml.safe_dump(
             {"train": "images", "val": "images", **known}, allow_unicode=True, sort_keys=False

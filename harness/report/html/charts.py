@@ -1,4 +1,4 @@
-"""The charts, drawn once with Matplotlib for both the HTML report and the figure files."""
+"""The charts, drawn once with Matplotlib for both the HTML report and the figure files. Call it through drawing.py."""
 
 import io
 import warnings
@@ -13,14 +13,15 @@ from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 
-from harness.core.results import Board, Entry, Run
+from harness.core.options import ChartFormat
+from harness.core.results import Board, Entry
+from harness.geometry import SHAPES
 from harness.report.details import file_stem
 from harness.report.html import matrices
+from harness.report.html.drawing import COLOURS, drawn_entries
 from harness.report.html.matrices import Matrix
 from harness.support.escaping import printable
 
-# Okabe and Ito's colours, which colour-blind readers can tell apart, and three more.
-COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#222222", "#882255", "#999933", "#888888")
 FIGURE_CLASSES = 40
 STYLE = {
     "text.parse_math": False,
@@ -40,15 +41,10 @@ STYLE = {
 
 
 @contextmanager
-def styled() -> Iterator[None]:
+def _styled() -> Iterator[None]:
     with matplotlib.rc_context(STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support|constrained_layout")
         yield
-
-
-def drawn_entries(board: Board) -> list[Entry]:
-    """The best models: more lines than there are colours could not be told apart."""
-    return [entry for entry in board.entries if entry.score.tables][: len(COLOURS)]
 
 
 def _label(name: str) -> str:
@@ -84,7 +80,7 @@ def _curve(entries: Sequence[Entry], column: str, x: str, y: str) -> Axes | None
     right = 100 if column == "precision" else 1  # recall is in points, and confidence is not
 
     def points(entry: Entry) -> Any:
-        values: list[float] = next(iter(entry.score.tables["curves"][column]), [])
+        values: list[float] = next(iter(entry.card.analyses["curves"][column]), [])
         return np.linspace(0, right, len(values)), values
 
     if axes := _lines(entries, x, y, points):
@@ -94,16 +90,25 @@ def _curve(entries: Sequence[Entry], column: str, x: str, y: str) -> Axes | None
 
 def _by_threshold(board: Board, entries: Sequence[Entry]) -> Axes | None:
     def points(entry: Entry) -> Any:
-        return board.rules.iou, entry.score.by_threshold if entry.ap is not None and len(board.rules.iou) > 1 else []
+        return board.protocol.iou, entry.card.by_threshold if entry.card.headline is not None and len(
+            board.protocol.iou
+        ) > 1 else []
 
-    if axes := _lines(entries, f"{board.rules.measure} threshold", "AP", points, marker="o", markersize=3):
+    if axes := _lines(
+        entries,
+        f"{SHAPES[board.protocol.shape].measure} threshold",
+        board.protocol.headline,
+        points,
+        marker="o",
+        markersize=3,
+    ):
         axes.set_ylim(0, 100)
     return axes
 
 
 def _reliability(entries: Sequence[Entry]) -> Axes | None:
     def points(entry: Entry) -> Any:
-        bins = entry.score.tables["calibration"]
+        bins = entry.card.analyses["calibration"]
         return [[value for value in bins[name] if value is not None] for name in ("score", "precision")]
 
     if axes := _lines(entries, "Score", "Precision", points, marker="o", markersize=3):
@@ -113,13 +118,13 @@ def _reliability(entries: Sequence[Entry]) -> Axes | None:
 
 
 def _errors(board: Board, entries: Sequence[Entry]) -> Axes | None:
-    scored = [(index, entry) for index, entry in enumerate(entries) if entry.ap is not None]
+    scored = [(index, entry) for index, entry in enumerate(entries) if entry.card.headline is not None]
     if not scored:
         return None
-    axes = _axes("Error type", f"Gain in AP{board.rules.iou[board.rules.focus] * 100:g} if fixed")
+    axes = _axes("Error type", f"Gain in AP{board.protocol.iou[board.protocol.focus] * 100:g} if fixed")
     width = 0.8 / len(scored)
     for place, (index, entry) in enumerate(scored):
-        table = entry.score.tables["errors"]
+        table = entry.card.analyses["errors"]
         at = np.arange(len(table["type"])) + (place + 0.5) * width - 0.4
         axes.bar(at, np.array(table["cost"], float) * 100, width, color=COLOURS[index], label=_legend_label(entry))
     axes.set_xticks(range(len(table["type"])), table["type"])
@@ -127,12 +132,14 @@ def _errors(board: Board, entries: Sequence[Entry]) -> Axes | None:
     return axes
 
 
-def _against_info(entries: Sequence[Entry], name: str) -> Axes | None:
+def _against_info(board: Board, entries: Sequence[Entry], name: str) -> Axes | None:
     def points(entry: Entry) -> Any:
-        is_known = entry.ap is not None and isinstance(entry.info.get(name), int | float)
-        return ([entry.info[name]], [entry.ap]) if is_known else ([], [])
+        is_known = entry.card.headline is not None and isinstance(entry.info.get(name), int | float)
+        return ([entry.info[name]], [entry.card.headline]) if is_known else ([], [])
 
-    if axes := _lines(entries, _label(name), "AP", points, marker="o", markersize=7, linestyle="none"):
+    if axes := _lines(
+        entries, _label(name), board.protocol.headline, points, marker="o", markersize=7, linestyle="none"
+    ):
         for colour, entry in zip(COLOURS, entries, strict=False):
             if entry.uncertainty and points(entry)[0]:
                 axes.vlines(entry.info[name], *np.multiply(entry.uncertainty.interval, 100), color=colour, linewidth=1)
@@ -141,23 +148,23 @@ def _against_info(entries: Sequence[Entry], name: str) -> Axes | None:
 
 
 def _trend(board: Board, entries: Sequence[Entry]) -> Axes | None:
-    trend = board.trend or {"model": [], "time": [], "AP": []}
+    trend = board.trend or {"model": [], "time": [], "value": []}
 
     def points(entry: Entry) -> Any:
         rows = [row for row, name in enumerate(trend["model"]) if name == entry.name]
-        return [datetime.fromisoformat(trend["time"][row]) for row in rows], [trend["AP"][row] for row in rows]
+        return [datetime.fromisoformat(trend["time"][row]) for row in rows], [trend["value"][row] for row in rows]
 
     if len(trend["model"]) == len(set(trend["model"])):  # no model has a second run
         return None
-    marker = "o" if len(trend["AP"]) <= 40 * len(entries) else None
-    if not (axes := _lines(entries, "Time (UTC)", "AP", points, marker=marker, markersize=3)):
+    marker = "o" if len(trend["value"]) <= 40 * len(entries) else None
+    if not (axes := _lines(entries, "Time (UTC)", board.protocol.headline, points, marker=marker, markersize=3)):
         return None
     axes.xaxis.set_major_locator(locator := AutoDateLocator(minticks=2, maxticks=6))  # type: ignore[no-untyped-call]
     axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
     return axes
 
 
-def line_charts(board: Board) -> dict[str, Axes]:
+def _line_charts(board: Board) -> dict[str, Axes]:
     """Those that have something to show."""
     entries = drawn_entries(board)
     infos = dict.fromkeys(name for entry in entries for name in entry.info)
@@ -167,7 +174,7 @@ def line_charts(board: Board) -> dict[str, Axes]:
         "ap-by-iou": _by_threshold(board, entries),
         "error-types": _errors(board, entries),
         "calibration": _reliability(entries),
-        **{f"ap-by-info:{name}": _against_info(entries, name) for name in list(infos)[:6]},
+        **{f"ap-by-info:{name}": _against_info(board, entries, name) for name in list(infos)[:6]},
         "trend": _trend(board, entries),
     }
     return {name: axes for name, axes in charts.items() if axes}
@@ -190,7 +197,7 @@ def _matrix(matrix: Matrix, x: str, y: str) -> Axes:
     return axes
 
 
-def rendered(axes: Axes, kind: str) -> bytes:
+def _rendered(axes: Axes, kind: str) -> bytes:
     """Without dates, so that the same results give the same file."""
     data = io.BytesIO()
     metadata = {"svg": dict.fromkeys(("Date", "Creator", "Format", "Type")), "pdf": {"CreationDate": None}}
@@ -198,20 +205,31 @@ def rendered(axes: Axes, kind: str) -> bytes:
     return data.getvalue()
 
 
-def figure_files(run: Run, kind: str) -> dict[str, bytes]:
+def svgs_of(boards: Sequence[Board]) -> list[dict[str, str]]:
+    with _styled():
+        return [
+            {name: _rendered(axes, "svg").decode() for name, axes in _line_charts(board).items()} for board in boards
+        ]
+
+
+def files_of(boards: Sequence[Board], kind: ChartFormat) -> dict[str, bytes]:
     files = {}
-    with styled():
-        for board in run.boards:
-            charts, entries = line_charts(board), drawn_entries(board)
+    with _styled():
+        for board in boards:
+            charts, entries = _line_charts(board), drawn_entries(board)
             for axes in charts.values():
                 axes.legend(fontsize=8, ncols=2 if len(entries) > 5 else 1)
-            if scored := [entry for entry in entries if entry.ap is not None]:
-                charts["classes"] = _matrix(matrices.class_by_model(scored, FIGURE_CLASSES), "AP", "")
+            if scored := [entry for entry in entries if entry.card.headline is not None]:
+                charts["classes"] = _matrix(
+                    matrices.class_by_model(scored, board.protocol.headline, FIGURE_CLASSES),
+                    board.protocol.headline,
+                    "",
+                )
             charts |= {
-                f"confusion:{entry.name}": _matrix(matrices.confusion(entry.score), "Predicted", "True")
+                f"confusion:{entry.name}": _matrix(matrices.confusion(entry.card), "Predicted", "True")
                 for entry in entries
             }
             for name, axes in charts.items():
-                stem = file_stem(board.dataset, board.protocol, *name.split(":", 1))
-                files[f"figures/{stem}.{kind}"] = rendered(axes, kind)
+                stem = file_stem(board.dataset, board.protocol_label, *name.split(":", 1))
+                files[f"figures/{stem}.{kind}"] = _rendered(axes, kind)
     return files

@@ -2,7 +2,6 @@
 
 import base64
 import io
-import warnings
 
 from PIL import Image, ImageOps
 
@@ -22,9 +21,9 @@ class Thumbnail:
 def thumbnail(path: str) -> Thumbnail | None:
     """None for a picture that cannot be decoded: the report can do without it."""
     try:
-        with warnings.catch_warnings(action="ignore"), Image.open(path) as file:
+        with Image.open(path) as file:
             picture = ImageOps.exif_transpose(file).convert("RGB")
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError, Image.DecompressionBombWarning):
         return None
     original, data = picture.size, io.BytesIO()
     picture.thumbnail((LONGEST_SIDE, LONGEST_SIDE))

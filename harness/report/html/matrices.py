@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from harness.core.results import Entry, Score
-from harness.core.table import Floats
-from harness.report.details import BACKGROUND
+from harness.analysis import BACKGROUND
+from harness.core.arrays import Floats
+from harness.core.results import Entry, Scorecard
 from harness.report.grids import points
 from harness.support.frozen import frozen
 
@@ -22,23 +22,23 @@ class Matrix:
     texts: list[list[str]]
 
 
-def common_classes(score: Score) -> dict[str, int]:
+def common_classes(card: Scorecard) -> dict[str, int]:
     """The classes with objects and their counts, most first."""
-    counts = zip(score.per_class["class"], score.per_class["objects"], strict=True)
+    counts = zip(card.per_class["class"], card.per_class["objects"], strict=True)
     return dict(sorted((pair for pair in counts if pair[1]), key=lambda pair: -pair[1]))
 
 
-def class_by_model(entries: Sequence[Entry], most: int) -> Matrix:
-    names = list(common_classes(entries[0].score))[:most]
-    aps = [entry.score.by_class("AP") for entry in entries]
-    shade = np.array([[own.get(name) or 0 for own in aps] for name in names])
+def class_by_model(entries: Sequence[Entry], metric: str, most: int) -> Matrix:
+    names = list(common_classes(entries[0].card))[:most]
+    values = [entry.card.by_class(metric) for entry in entries]
+    shade = np.array([[own.get(name) or 0 for own in values] for name in names])
     texts = [[points(value) for value in row] for row in shade]
     return Matrix(names, [entry.name for entry in entries], shade, texts)
 
 
-def confusion(score: Score) -> Matrix:
+def confusion(card: Scorecard) -> Matrix:
     """The classes with the most objects and detections, shaded by each row's share."""
-    table, cells = score.per_class, score.tables["confusion"]
+    table, cells = card.per_class, card.analyses["confusion"]
     weight = np.add(table["objects"], table["FP"])
     in_use = int(np.count_nonzero(weight))
     shown = np.sort(np.argsort(-weight, kind="stable")[: min(CONFUSION_CLASSES, in_use)])

@@ -8,10 +8,13 @@ import jinja2
 import numpy as np
 from markupsafe import Markup
 
+from harness.analysis.calibration import expected_error
+from harness.core.arrays import Floats
 from harness.core.results import Board, Columns, Entry, Run
-from harness.core.table import Floats
+from harness.evaluation.metrics import reported
 from harness.report import grids
-from harness.report.html import charts, matrices
+from harness.report.html import matrices
+from harness.report.html.drawing import COLOURS, chart_svgs, drawn_entries
 from harness.report.html.gallery import Thumbnail, thumbnail
 from harness.report.records import as_records
 from harness.support.escaping import printable
@@ -40,10 +43,10 @@ class _Pictures:
         self.embedded: dict[str, tuple[int, Thumbnail]] = {}
         self.bytes_left, self.boxes_left = PICTURE_BYTES, DRAWN_BOXES
 
-    def frames(self, entry: Entry) -> list[dict[str, Any]]:
+    def frames(self, entry: Entry, paths: Sequence[str]) -> list[dict[str, Any]]:
         frames = []
-        for shown in as_records(entry.score.tables.get("gallery", {})):
-            path = shown["picture"]
+        for shown in as_records(entry.card.analyses.get("gallery", {})):
+            path = paths[shown["row"]]
             if path not in self.embedded and self.bytes_left > 0 and (small := thumbnail(path)):
                 self.embedded[path] = len(self.embedded), small
                 self.bytes_left -= len(small.uri)
@@ -75,7 +78,7 @@ def _curve_data(entries: Sequence[Entry], classes: Sequence[str]) -> dict[str, l
     """By chart, model and class; the first class stands for all."""
 
     def packed(entry: Entry, column: str) -> list[str]:
-        table = entry.score.tables["curves"]
+        table = entry.card.analyses["curves"]
         curves = dict(zip(table["class"], table[column], strict=True))
         return [_packed(curves.get(name, ())) for name in (None, *classes)]
 
@@ -85,44 +88,42 @@ def _curve_data(entries: Sequence[Entry], classes: Sequence[str]) -> dict[str, l
     }
 
 
-def _model_view(entry: Entry, pictures: _Pictures) -> dict[str, Any]:
-    tables = entry.score.tables
-    localisation, errors = tables["localisation"], tables["errors"]
+def _model_view(board: Board, entry: Entry, pictures: _Pictures) -> dict[str, Any]:
+    analyses = entry.card.analyses
+    localisation, errors = analyses["localisation"], analyses["errors"]
     errors = {"type": errors["type"], "meaning": [ERROR_MEANINGS[kind] for kind in errors["type"]]} | errors
     bands = {name: [sum(values)] for name, values in localisation.items() if name != "class" and name[0] != ">"}
     return {
         "name": entry.name,
-        "confusion": matrices.confusion(entry.score),
+        "confusion": matrices.confusion(entry.card),
         "errors": grids.columns_grid(errors, lambda name: name == "cost"),
         "localisation": grids.columns_grid(bands),
-        "calibration_error": entry.score.calibration_error,
-        "worst": grids.columns_grid(_first_rows(tables["worst_images"])),
-        "frames": pictures.frames(entry),
+        "calibration_error": expected_error(analyses["calibration"]),
+        "worst": grids.columns_grid(_first_rows(analyses["worst_images"])),
+        "frames": pictures.frames(entry, board.pictures),
     }
 
 
-def _details(board: Board, most_curves: int, pictures: _Pictures) -> dict[str, Any]:
-    entries = charts.drawn_entries(board)
+def _details(board: Board, svgs: dict[str, str], most_curves: int, pictures: _Pictures) -> dict[str, Any]:
+    entries = drawn_entries(board)
     if not entries:
         return {}
-    counts = matrices.common_classes(entries[0].score)
+    counts = matrices.common_classes(entries[0].card)
     classes = list(counts)[: most_curves // len(entries)]
-    with charts.styled():
-        svgs = {name: charts.rendered(axes, "svg").decode() for name, axes in charts.line_charts(board).items()}
-    scored = [entry for entry in entries if entry.ap is not None]
+    scored = [entry for entry in entries if entry.card.headline is not None]
     agreed = {
         name: [round(value, 3) if type(value) is float else value for value in values]
         for name, values in _first_rows(board.label_errors or {}).items()
         if values
     }
     return {
-        "legend": list(zip((entry.name for entry in entries), charts.COLOURS, strict=False)),
+        "legend": list(zip((entry.name for entry in entries), COLOURS, strict=False)),
         "charts": {name: Markup(svg[svg.index("<svg") :]) for name, svg in svgs.items()},  # Matplotlib escapes its text
         "classes": {name: counts[name] for name in classes},
         "class_count": len(counts),
         "curves": _curve_data(entries, classes),
-        "heat": matrices.class_by_model(scored, len(classes)) if scored else None,
-        "models": [_model_view(entry, pictures) for entry in entries],
+        "heat": matrices.class_by_model(scored, board.protocol.headline, len(classes)) if scored else None,
+        "models": [_model_view(board, entry, pictures) for entry in entries],
         "label_errors": grids.columns_grid(agreed),
     }
 
@@ -130,21 +131,23 @@ def _details(board: Board, most_curves: int, pictures: _Pictures) -> dict[str, A
 def _leaderboard(board: Board) -> dict[str, grids.Grid]:
     """The AR columns go in a table of their own, so that the rest fits the page."""
     grid = grids.board_grid(board)
-    known = {name for entry in board.entries for name in entry.score.metrics}
-    recall = [column for column in grid if column.heading.startswith("AR") and column.heading in known]
+    names = {name for name, own in reported(board.protocol).items() if own.family == "AR"} - {board.protocol.headline}
+    recall = [column for column in grid if column.heading in names]
     return {"grid": [column for column in grid if column not in recall], "recall": recall and [*grid[:2], *recall]}
 
 
 def page(run: Run) -> str:
     pictures, most_curves = _Pictures(), CLASS_CURVES // max(min(len(run.boards), DETAILED_BOARDS), 1)
+    svgs = chart_svgs(run.boards[:DETAILED_BOARDS])
     boards = [
         {
             "board": board,
             "title": grids.title(board),
+            "headline": board.protocol.headline,
             "focus": grids.focus(board),
             **_leaderboard(board),
             "caption": " ".join(grids.caption(board)),
-            **(_details(board, most_curves, pictures) if index < DETAILED_BOARDS else {}),
+            **(_details(board, svgs[index], most_curves, pictures) if index < DETAILED_BOARDS else {}),
         }
         for index, board in enumerate(run.boards)
     ]
@@ -159,7 +162,7 @@ def page(run: Run) -> str:
         run=run,
         datasets=list(dict.fromkeys(board.dataset for board in run.boards)),
         boards=boards,
-        summaries={protocol: grids.summary_grid(columns) for protocol, columns in run.summaries.items()},
+        summaries={protocol: grids.summary_grid(protocol, columns) for protocol, columns in run.summaries.items()},
         checks=grids.checks_grid(run.checks) if run.checks else None,
         findings=grids.located_findings(run),
         pictures=pictures.embedded.values(),

@@ -1,0 +1,176 @@
+"""A metric is one entry of `METRICS`. Ranking, bold cells, gates, intervals and charts follow from it.
+
+A protocol's `Summary` says which it reports and how each is broken down, so that `AP` also gives `AP50` and `APs`.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from harness.core.arrays import Array, Floats
+from harness.core.protocols import Breakdown, Protocol
+from harness.core.results import Metrics, defined
+from harness.evaluation.curves import defined_mean, with_empty_classes
+from harness.evaluation.recall import recall_within, ultralytics_precision_recall
+from harness.evaluation.scored import Scored
+from harness.evaluation.subsets import subset_names
+from harness.support.frozen import frozen
+
+Unit = Literal["points", "count", "confidence"]  # A fraction is shown in points.
+
+SMALLER_CAPS = (1, 10)
+FREQUENCIES = ("r", "c", "f")
+
+
+class Part(NamedTuple):
+    """What one value of a metric is taken over."""
+
+    subset: int = 0
+    threshold: int | None = None
+    frequency: str | None = None
+    cap: int | None = None
+    by_class: bool = False  # whether each class's value is wanted too
+
+
+Values = tuple[float | None, Array | None]  # the value over all classes, and that of each class
+
+
+@frozen
+class Metric:
+    unit: Unit
+    higher_is_better: bool | None  # None where neither is
+    measure: Callable[[Scored, Part], Values]
+    in_every_protocol: bool = False  # If so, no `Summary` lists it.
+    needs_scores: bool = True
+    can_resample: bool = False  # It is true of those that read only `Scored.curves`, which follow the weights.
+
+
+def averaged(cells: Floats, scored: Scored, part: Part) -> Values:
+    """The mean of a value that is given by subset, threshold and class, over the part's cells that are defined."""
+    chosen = cells[part.subset] if part.threshold is None else cells[part.subset, part.threshold, None]
+    if part.frequency:
+        frequencies = scored.outcomes.objects.table.classes.frequencies or ()
+        chosen = chosen[:, [row for row, own in enumerate(frequencies) if own == part.frequency]]
+    return defined_mean(chosen), chosen.mean(axis=0) if part.by_class else None
+
+
+def _average_precision(scored: Scored, part: Part) -> Values:
+    return averaged(scored.curves.area, scored, part)
+
+
+def _average_recall(scored: Scored, part: Part) -> Values:
+    if part.cap is None:
+        return averaged(scored.curves.recall, scored, part)
+    by_class = with_empty_classes(recall_within(scored.outcomes, part.cap), scored.outcomes, scored.protocol)
+    return defined_mean(by_class), by_class
+
+
+def _as_ultralytics(place: int) -> Metric:
+    def measure(scored: Scored, _: Part) -> Values:
+        by_class = scored.shared(ultralytics_precision_recall)[place]
+        return defined_mean(by_class), by_class
+
+    return Metric("points", True, measure)
+
+
+def _at_confidence(name: str, unit: Unit, higher_is_better: bool) -> Metric:
+    def measure(scored: Scored, _: Part) -> Values:
+        pooled, by_class = scored.counts
+        return pooled[name], by_class[name]
+
+    return Metric(unit, higher_is_better, measure, in_every_protocol=True, needs_scores=False)
+
+
+METRICS: dict[str, Metric] = {
+    "AP": Metric("points", True, _average_precision, can_resample=True),
+    "AR": Metric("points", True, _average_recall),
+    "P": _as_ultralytics(0),
+    "R": _as_ultralytics(1),
+    "precision": _at_confidence("precision", "points", higher_is_better=True),
+    "recall": _at_confidence("recall", "points", higher_is_better=True),
+    "F1": _at_confidence("F1", "points", higher_is_better=True),
+    "TP": _at_confidence("TP", "count", higher_is_better=True),
+    "FP": _at_confidence("FP", "count", higher_is_better=False),
+    "FN": _at_confidence("FN", "count", higher_is_better=False),
+    "confidence": Metric("confidence", None, lambda scored, _: (scored.confidence, None), in_every_protocol=True),
+}
+
+
+class Reported(NamedTuple):
+    """One value that a protocol reports, such as AP50."""
+
+    family: str  # the name of its metric
+    metric: Metric
+    part: Part
+
+    @property
+    def sign(self) -> int:
+        """The factor that makes a better value a larger one."""
+        return -1 if self.metric.higher_is_better is False else 1
+
+
+def _parts(breakdown: Breakdown, protocol: Protocol, is_leading: bool) -> Iterator[tuple[str, Part]]:
+    """Each part with the suffix of its name. Only the headline's metric has its thresholds for each class too."""
+    if breakdown == "all":
+        yield "", Part(by_class=True)
+    elif breakdown == "threshold":
+        for suffix, index in protocol.single_thresholds().items():
+            yield suffix, Part(threshold=index, by_class=is_leading)
+    elif breakdown == "subset":
+        for index, name in enumerate(subset_names(protocol), 1):
+            yield name, Part(subset=index)
+    elif breakdown == "frequency":
+        for frequency in FREQUENCIES:
+            yield frequency, Part(frequency=frequency)
+    elif breakdown == "smaller-cap":
+        for cap in SMALLER_CAPS:
+            if protocol.max_dets is None or cap < protocol.max_dets:
+                yield str(cap), Part(cap=cap)
+    else:
+        own_cap = protocol.max_dets if breakdown == "cap" else protocol.max_dets_per_image
+        yield str(own_cap or ""), Part(by_class=True)
+
+
+def reported(protocol: Protocol) -> dict[str, Reported]:
+    """Everything that the protocol reports, by name and in the order of a leaderboard's columns."""
+    found = {}
+    for family, breakdown in protocol.summary.metrics:
+        for suffix, part in _parts(breakdown, protocol, protocol.headline.startswith(family)):
+            name = family + suffix
+            found[name] = Reported(
+                family, METRICS[family], part._replace(by_class=True) if name == protocol.headline else part
+            )
+    shared = {name: metric for name, metric in METRICS.items() if metric.in_every_protocol}
+    return found | {name: Reported(name, metric, Part(by_class=True)) for name, metric in shared.items()}
+
+
+def leading(protocol: Protocol) -> dict[str, Reported]:
+    """The headline, and the same at single thresholds: AP, AP50 and AP75. These are what the bootstrap resamples."""
+    everything = reported(protocol)
+    headline = everything[protocol.headline]
+    return {protocol.headline: headline} | {
+        name: own
+        for name, own in everything.items()
+        if (own.family, own.part.subset) == (headline.family, headline.part.subset) and own.part.threshold is not None
+    }
+
+
+def measure(scored: Scored, wanted: Mapping[str, Reported]) -> tuple[Metrics, dict[str, Array]]:
+    """The values overall, and those that are reported for each class."""
+    overall: Metrics = {}
+    per_class = {}
+    for name, own in wanted.items():
+        value, by_class = own.metric.measure(scored, own.part)
+        is_known = scored.has_scores or not own.metric.needs_scores
+        overall[name] = defined(value) if is_known and value is not None else None
+        if own.part.by_class and by_class is not None:
+            per_class[name] = by_class if is_known else np.full(len(by_class), np.nan)
+    return overall, per_class
+
+
+def by_threshold(scored: Scored, own: Reported) -> list[float | None]:
+    """The value at each of the protocol's thresholds."""
+    parts = [Part(own.part.subset, index) for index in range(len(scored.protocol.iou))]
+    values = [own.metric.measure(scored, part)[0] for part in parts]
+    return [defined(value) if scored.has_scores and value is not None else None for value in values]

@@ -1,0 +1,105 @@
+"""What `explain` shows."""
+
+import shlex
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from harness.analysis.explain import Change, Explanation, Lead
+from harness.core.options import flag, rule_name
+from harness.core.overrides import rule_text
+from harness.core.results import Figure, difference
+from harness.findings import counted
+from harness.report import grids
+from harness.report.grids import number_column, text_column
+from harness.report.terminal import grid_text, paragraphs, wrapped
+from harness.support.escaping import printable
+
+MOST_LEADS = 10
+
+
+def _arguments(changes: Iterable[Change]) -> list[str]:
+    return [
+        word
+        for rule, value in changes
+        for word in ([flag(rule)] if value is True else [flag(rule), rule_text(rule, value)])
+    ]
+
+
+def lead_command(lead: Lead, command: Sequence[str]) -> str:
+    return shlex.join([*command, "--protocol", lead.variant.protocol, *_arguments(lead.variant.changes)])
+
+
+def explanation_text(explanation: Explanation, metric: str | None, command: Sequence[str], width: int) -> str:
+    scores = explanation.protocols
+    shown = list(dict.fromkeys([*explanation.leading, *([metric] if metric else [])]))
+    grid = [
+        text_column("Protocol", list(scores)),
+        *(number_column(name, [own.get(name) for own in scores.values()], grids.fine_points) for name in shown),
+    ]
+    base, effects = scores[explanation.priced], explanation.effects
+    changes = [text_column("Change", [shlex.join(_arguments([change])) for change, _ in effects])]
+    changes += [
+        number_column(name, [difference(own, base, name) for _, own in effects], grids.change)
+        for name in shown
+        if name in base
+    ]
+    heading = (
+        f"What each convention is worth under {explanation.priced}, in points, changed one at a time. "
+        "Others change nothing here."
+    )
+    parts = [grid_text(grid, width), wrapped(heading, width), grid_text(changes, width)]
+    if explanation.figure:
+        parts += _search_text(explanation, explanation.figure, command, width)
+    return paragraphs(*parts)
+
+
+def _search_text(explanation: Explanation, figure: Figure, command: Sequence[str], width: int) -> list[str]:
+    tried = counted(explanation.tried, "variant")
+    if explanation.found:
+        lines = [f"Of {tried} tried, these give {figure.printed}, simplest first:"]
+        advice = (
+            "A match is a lead, not a proof: with so many variants, some agree by chance, and more so at few digits."
+        )
+    else:
+        lines = [f"None of {tried} tried gives {figure.printed}. The nearest:"]
+        advice = "The figure may come from other weights, another split or another version of the labels."
+        if explanation.leads and abs(explanation.leads[0].value - figure.value) < 1e-5:
+            advice = "The nearest is within 0.001 points, which the rounding of saved predictions can explain."
+    for lead in explanation.leads[:MOST_LEADS]:
+        lines.append(f"  {lead.metric} {figure.show(lead.value)}  {_meaning(lead, explanation)}")
+        lines.append(f"    {printable(lead_command(lead, command))}")
+    if (more := len(explanation.leads) - MOST_LEADS) > 0:
+        lines.append(f"  and {more} more, which --json lists")
+    return ["\n".join(lines), wrapped(advice, width)]
+
+
+def _meaning(lead: Lead, explanation: Explanation) -> str:
+    def meaning(rule: str, value: Any) -> str:
+        if rule == "skip_unpredicted_images":
+            return f"{counted(explanation.unpredicted_images, 'image')} without predictions left out"
+        return f"{rule_name(rule)} {rule_text(rule, value)}"
+
+    return ", ".join([lead.variant.protocol, *(meaning(*change) for change in lead.variant.changes)])
+
+
+def explanation_record(explanation: Explanation, command: Sequence[str]) -> dict[str, Any]:
+    leads = [
+        {
+            "protocol": lead.variant.protocol,
+            "changes": dict(lead.variant.changes),
+            "metric": lead.metric,
+            "value": lead.value,
+            "meaning": _meaning(lead, explanation),
+            "command": lead_command(lead, command),
+        }
+        for lead in explanation.leads
+    ]
+    effects = [
+        {"protocol": explanation.priced, "changes": dict([change]), "metrics": metrics}
+        for change, metrics in explanation.effects
+    ]
+    record: dict[str, Any] = {"protocols": explanation.protocols, "conventions": effects}
+    if explanation.figure:
+        record |= {"expected": explanation.figure.value, "tried": explanation.tried}
+        record |= {"matches": leads} if explanation.found else {"matches": [], "nearest": leads}
+    return record
