@@ -1,0 +1,1 @@
+<annotation><size><width>100</width><height>100</height></size><object><name>person</name><difficult>0</difficult><bndbox><xmin>11</xmin><ymin>11</ymin><xmax>50</xmax><ymax>50</ymax></bndbox></object></annotation>

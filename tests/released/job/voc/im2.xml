@@ -1,0 +1,1 @@
+<annotation><size><width>100</width><height>100</height></size><object><name>person</name><difficult>1</difficult><bndbox><xmin>51</xmin><ymin>31</ymin><xmax>90</xmax><ymax>70</ymax></bndbox></object></annotation>
