@@ -28,7 +28,7 @@ sanitize: $(VENV)/installed
 	cd build/sanitize && HARNESS_CHECKED=1 $(abspath $(BIN))/python setup.py --quiet build_ext --inplace
 	cd build/sanitize && PYTHONPATH=$$PWD ASAN_OPTIONS=detect_leaks=0 HARNESS_FUZZ_SECONDS=$(FUZZ_SECONDS) \
 		LD_PRELOAD="$$(g++ -print-file-name=libasan.so) $$(g++ -print-file-name=libstdc++.so)" \
-		$(abspath $(BIN))/python -m pytest -q tests/reference tests/input tests/analysis
+		$(abspath $(BIN))/python -m pytest -q tests/reference tests/input tests/analysis tests/commands/test_tables.py
 
 $(VENV)/installed: pyproject.toml setup.py $(COMPILED)
 	@command -v $(firstword $(CXX)) >/dev/null || command -v c++ >/dev/null || { \

@@ -9,8 +9,9 @@ REPOSITORY = Path(__file__).resolve().parents[2]
 
 
 def real_data() -> Path:
-    """The folder named by HARNESS_TEST_DATA, else `../shared/data`. Skips the calling test if it is absent."""
-    folder = Path(os.environ.get("HARNESS_TEST_DATA") or REPOSITORY.parent / "shared" / "data")
+    """The folder named by HARNESS_TEST_DATA, else `../shared/data`. Without either, the calling test is skipped."""
+    named = os.environ.get("HARNESS_TEST_DATA")
+    folder = Path(named or REPOSITORY.parent / "shared" / "data")
     if not folder.is_dir():
-        pytest.skip(f"no real data in {folder}; set HARNESS_TEST_DATA")
+        (pytest.fail if named else pytest.skip)(f"no real data in {folder}; set HARNESS_TEST_DATA")
     return folder
