@@ -105,11 +105,11 @@ def _permuted(table: Table, current: Numbering, votes: Votes) -> tuple[Numbering
     pairs = [f"{quoted(table.classes.names[own])} is {quoted(true.classes.names[to])}" for own, to in moved.items()]
     other = Numbering(rows, current.names, f"another order ({listed(pairs)})")
     right, better = votes.right(current), votes.right(other)
-    spare = gains(better, right) - len(moved)  # each class's first box fits by construction
+    spare = gains(better, right) - len(moved)  # Each class's first box fits by construction.
     if len(moved) < 2 or spare < ENOUGH_GAINS or votes.share(other) < ORDER_FITS or not is_better(better, right):
         return None
     is_wholesale = gains(better, right) >= WHOLESALE * votes.count
     if not is_wholesale and not {int(current.rows[own]) for own in moved} & set(moved.values()):
-        return None  # a few rare classes taken for common ones: a weakness, as no two have changed places
+        return None  # No two classes have changed places, so the model is only weak at some rare ones.
     surprise = spare * math.log(max(len({theirs for _, theirs in tally}), 2))
     return other, is_wholesale and surprise >= BEYOND_CHANCE and not table.classes.named

@@ -13,8 +13,8 @@ from harness.support.frozen import frozen
 
 MOST_BOXES = 400  # This measures a share to within a few percent.
 POOL = 20_000  # The confident boxes are picked from so many rows, which keeps the cost flat.
-ON_OBJECT = 0.5  # the IoU at which a box overlaps an object
-CLEARLY = 0.1  # how much higher an IoU must be to count as better
+ON_OBJECT = 0.5  # At this IoU a box overlaps an object, as under most protocols.
+CLEARLY = 0.1  # A smaller gain in IoU comes from a pixel's shift, and counts for nothing.
 
 
 def confident_rows(table: Table) -> Array:

@@ -66,7 +66,7 @@ class _Names:
         return row
 
 
-_NAMES: WeakKeyDictionary[Images, _Names] = WeakKeyDictionary()  # shared by all the models of a ground truth
+_NAMES: WeakKeyDictionary[Images, _Names] = WeakKeyDictionary()  # All the models of a ground truth share these.
 
 
 def _by_stem(found: Images, true: Images) -> Ints:

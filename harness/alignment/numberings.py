@@ -49,7 +49,8 @@ class Target:
     def by_position(self, positions: Sequence[Any], meaning: str, option: str | None) -> Numbering:
         classes = self.listing if self.listing and self.listing.named and self.true.named else self.true
         name_of: dict[Any, str] = dict(zip(classes.positions or range(len(classes)), classes.names, strict=True))
-        if not (classes.named or classes.declared) and classes.positions is not None:  # bare labels: any number may be
+        # Without a list, any number is a class.
+        if not (classes.named or classes.declared) and classes.positions is not None:
             name_of = {key: str(key) for key in positions if isinstance(key, int) and key >= 0}
         return self.by_name([name_of.get(key) for key in positions], meaning, option)
 
@@ -92,6 +93,6 @@ def numbers_of(classes: Classes, true: Classes) -> tuple[Sequence[Any], bool] | 
     if classes.ids and not names_join and [as_id(name) for name in classes.names] == list(classes.ids):
         return classes.ids, True
     spelled = [class_number(name) for name in classes.names]
-    if not names_join and None not in spelled:  # names that are only numbers, as converters write for want of a list
+    if not names_join and None not in spelled:  # Converters write numbers as names for want of a list.
         return spelled, False
     return (classes.ids, True) if classes.ids and not true.named and not names_join else None

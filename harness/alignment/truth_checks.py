@@ -85,7 +85,7 @@ def _check_areas(table: Table, reading: Reading) -> Iterator[Finding]:
     if table.area is None or reading.area:
         return
     width, height = table.box[:, 2], table.box[:, 3]
-    largest = (width + 2) * (height + 2) * 1.05  # a mask's pixels may reach a little beyond its box
+    largest = (width + 2) * (height + 2) * 1.05  # A mask's pixels may reach a little beyond its box.
     # An area of at most 1 is a placeholder or a fraction, unless the box is so small that its mask may be that thin.
     least = np.where(largest > 1000, np.minimum(largest * 1e-4, 1), 0)
     unfit = (table.area > largest) | (table.area <= least)

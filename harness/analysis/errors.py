@@ -49,7 +49,7 @@ def classify_errors(outcomes: Outcomes) -> Errors:
     (own_iou, own), (other_iou, other) = parallel_map(
         lambda keep: [column[rows] for column in pairs.where(keep).best()], [counted & same, counted & ~same]
     )
-    kind = np.full(len(rows), BOTH, np.uint8)  # the first type that fits wins, so they are set in reverse
+    kind = np.full(len(rows), BOTH, np.uint8)  # The first type that fits wins, so they are set in reverse.
     kind[np.maximum(own_iou, other_iou) <= BACKGROUND_IOU] = BKG
     kind[own_iou >= passing] = DUPE
     kind[other_iou >= passing] = CLS
@@ -74,7 +74,7 @@ def error_costs(scored: Scored) -> Columns:
         status[errors.places[mended]] = HIT
         if kind == MISS:
             counts = objects - np.bincount(true_label[errors.missed], minlength=len(objects))
-        if kind == CLS and len(mended):  # the promoted ones change class, and so their place in the ranking
+        if kind == CLS and len(mended):  # The promoted ones change class, and so their place in the ranking.
             rows, label = detections.ranking.rows, detections.table.label.copy()
             label[rows[errors.places[mended]]] = true_label[errors.target[mended]]
             by_row = np.empty(len(label), np.uint8)

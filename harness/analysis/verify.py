@@ -65,7 +65,7 @@ def _accumulated(outcomes: Outcomes, caps: list[int]) -> tuple[Floats, Floats]:
     for record, is_crowd, is_counted in zip(true, objects.is_crowd.tolist(), objects.counted.tolist(), strict=True):
         record |= {"iscrowd": int(is_crowd), "num_keypoints": 1}
         if not is_counted and shape.coco_type == "keypoints":
-            record["num_keypoints"] = 0  # the area is part of the similarity, so it cannot be changed
+            record["num_keypoints"] = 0  # The area is part of the similarity, so it cannot be changed.
         elif not is_counted:
             record["area"] = 10 * LARGEST_AREA
     is_scored = np.ones(len(table), bool)

@@ -11,7 +11,7 @@ from harness.evaluation.objects import Objects
 from harness.findings import Finding, counted, listed, quoted, warning
 from harness.geometry import SHAPES, needs_shapes
 
-MANY_OBJECTS = 20  # of a class: a model that knows the class is all but sure to predict it
+MANY_OBJECTS = 20  # A model that knows a class with so many objects is all but sure to predict it.
 
 
 def check_outcomes(outcomes: Outcomes, protocols: Sequence[Protocol]) -> Iterator[Finding]:

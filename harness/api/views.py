@@ -141,7 +141,7 @@ class Result(_Shown):
         from harness.analysis.plot_curves import RECALLS
 
         table = self._analysis("curves")
-        by_class = dict(zip(table["class"][1:], table["precision"][1:], strict=True))  # the first row is their mean
+        by_class = dict(zip(table["class"][1:], table["precision"][1:], strict=True))  # The first row is their mean.
         return pd.DataFrame(by_class, pd.Index(RECALLS, name="recall"))
 
 

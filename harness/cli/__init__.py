@@ -18,7 +18,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if arguments is None else arguments)
     try:
         parsed = parser(words).parse_args(words)
-        from harness.cli import commands  # only now, as it brings in NumPy
+        from harness.cli import commands  # It brings in NumPy, which help does not need.
 
         return commands.COMMANDS[parsed.command](parsed)
     except SystemExit as finished:  # --help and --version

@@ -27,7 +27,7 @@ def to_xywh(numbers: Floats, layout: Layout, voc_pixels: VocPixels | None = None
     if order == "xywh":
         return np.ascontiguousarray(numbers, np.float64)
     box = np.array(numbers[:, [1, 0, 3, 2]] if order == "yxyx" else numbers, np.float64, order="C")
-    with np.errstate(invalid="ignore", over="ignore"):  # numbers that are not finite get their own finding
+    with np.errstate(invalid="ignore", over="ignore"):  # Numbers that are not finite get their own finding.
         for axis in (0, 1):
             start, size = box[:, axis], box[:, axis + 2]
             if order == "cxcywh":

@@ -121,7 +121,8 @@ OUTPUT_OPTIONS = (
 JOBS = Option("jobs", "N", whole(1, 1024), "threads (default: the cores available)")
 READING_OPTIONS = (*TRUTH_OPTIONS, *FILE_OPTIONS, *PREDICTION_OPTIONS)
 LOADING_OPTIONS = (*TRUTH_OPTIONS, *FILE_OPTIONS, *PREDICTION_OPTIONS[:2])
-JOINING_OPTIONS = tuple(option for option in READING_OPTIONS if option not in LOADING_OPTIONS)  # need a ground truth
+# These need a ground truth.
+JOINING_OPTIONS = tuple(option for option in READING_OPTIONS if option not in LOADING_OPTIONS)
 SCORING_OPTIONS = (*READING_OPTIONS, *RULE_OPTIONS, *ANALYSIS_OPTIONS, JOBS)
 
 

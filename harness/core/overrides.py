@@ -14,7 +14,7 @@ def overridden(protocol: Protocol, changes: Given) -> Protocol:
         rules["iou"], rules["named_iou"] = rules["iou"]
         standard = protocol.iou
         if len(standard) == len(rules["iou"]) and all(protocol.threshold_index(t) is not None for t in rules["iou"]):
-            rules["iou"] = standard  # the protocol's own thresholds, with their last bits
+            rules["iou"] = standard  # The protocol's own thresholds keep their last bits.
     if "max_dets" in rules and protocol.max_dets is None:
         own_cap = next((cap for cap in ("max_dets_per_image", "max_dets_per_class") if getattr(protocol, cap)), None)
         if own_cap and own_cap not in rules:

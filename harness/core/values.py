@@ -184,4 +184,4 @@ def printed(value: Any) -> "Decimal":
     text, percent, rest = str(value).strip().partition("%")
     points(None if rest else text)
     figure = Decimal(text if len(text) < 30 and "e" not in text.lower() else repr(float(text)))
-    return figure.scaleb(-2) if percent and figure <= 1 else figure  # or it would be taken for a fraction
+    return figure.scaleb(-2) if percent and figure <= 1 else figure  # Otherwise it would be taken for a fraction.

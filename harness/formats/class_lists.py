@@ -19,7 +19,7 @@ from harness.support import limits
 
 YAML_SUFFIXES = (".yaml", ".yml")
 NOTHING = (None, "", "null", "Null", "NULL", "~", False)
-_NUMBERED_NAME = re.compile(r"([0-9]{1,9})(?:\s*[:,;\t]|  )\s*([^\s\d].*)")  # one space may be part of a name
+_NUMBERED_NAME = re.compile(r"([0-9]{1,9})(?:\s*[:,;\t]|  )\s*([^\s\d].*)")  # One space may be part of a name.
 
 
 def _unrepeated(pairs: Sequence[tuple[Any, Any]], path: Path) -> dict[Any, Any]:

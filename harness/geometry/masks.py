@@ -77,7 +77,7 @@ def _encode(table: Table, masks: Masks, rows: Array, size: Ints) -> list[bytes]:
     ):
         polygons = []
         for end in ends[first:last]:
-            if end - start >= 6:  # fewer than three points cover no pixel
+            if end - start >= 6:  # Fewer than three points cover no pixel.
                 polygons.append(numbers.values[start:end])
             start = end + 1
         shapes: Any = polygons

@@ -9,7 +9,7 @@ from harness.support import limits
 from harness.support.frozen import frozen
 
 NO_ROWS = np.empty(0, np.intp)
-SIEVE_FACTORS = (0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0xD6E8FEB86659FD93)  # any odd numbers with mixed bits
+SIEVE_FACTORS = (0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0xD6E8FEB86659FD93)  # Any odd numbers with mixed bits will do.
 
 
 @frozen

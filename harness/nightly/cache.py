@@ -68,7 +68,7 @@ class Cache:
         entries = []
         with suppress(OSError), os.scandir(self.output / FOLDER) as files:
             for file in files:
-                with suppress(OSError):  # another job may be trimming too
+                with suppress(OSError):  # Another job may be trimming too.
                     entries.append((file.stat().st_mtime, max(file.stat().st_size, 4096), file.path))
         for _, size, path in sorted(entries, reverse=True):
             most_bytes -= size

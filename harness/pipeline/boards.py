@@ -11,7 +11,7 @@ from harness.evaluation.metrics import reported
 from harness.findings import warning
 
 TIE = 1e-12
-ENOUGH_DETECTIONS = 100  # with fewer, the lowest score says little about where they were cut
+ENOUGH_DETECTIONS = 100  # With fewer, the lowest score says little about where they were cut.
 
 
 def ranked_boards(parts: Sequence[tuple[Board, Sequence[Entry]]]) -> tuple[Board, ...]:

@@ -46,7 +46,7 @@ def run_job(
             from harness.nightly.cache import Cache
             from harness.pipeline.reuse import reusing
 
-            with history.opened(folder):  # a store that cannot be used stops the job before any work
+            with history.opened(folder):  # A store that cannot be used stops the job before any work.
                 scorer = reusing(Cache(folder), scorer, night.reuse)
             stack.callback(Cache(folder).trim)
         run = run_plan(plan, scorer, on_model_done)
@@ -55,7 +55,7 @@ def run_job(
     if night:
         run = _attempt(replace(run, label=night.label), lambda run: _recorded(run, folder, plan, night))
     elif not any(board.terms for board in run.boards) and (folder / "results.json").exists():
-        return run  # nothing was scored, so the earlier leaderboard is worth more
+        return run  # Nothing was scored, so the earlier leaderboard is worth more.
     return _attempt(run, lambda run: write_files(folder, report_files(run, plan.outputs, for_ci=bool(night))))
 
 

@@ -32,7 +32,7 @@ def dataset_name(source: object) -> str:
 def model_names(paths: Sequence[str | os.PathLike[str]], given: Sequence[str | None]) -> list[str]:
     """A given name, or else the stem, lengthened with parent folders until the names differ."""
     parts = [_parts(path) for path in paths]
-    twins = Counter(own for own, name in zip(parts, given, strict=True) if not name)  # as `a.json` and `a.csv`
+    twins = Counter(own for own, name in zip(parts, given, strict=True) if not name)  # `a.json` and `a.csv` are twins.
     parts = [(*own[:-1], Path(path).name) if twins[own] > 1 else own for own, path in zip(parts, paths, strict=True)]
     names = [name or own[-1] for name, own in zip(given, parts, strict=True)]
     for length in range(2, max(map(len, parts), default=0) + 1):

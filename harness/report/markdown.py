@@ -9,7 +9,7 @@ from harness.report.grids import Grid
 from harness.support.escaping import for_markdown
 
 SUMMARY_COLUMNS = ("Rank", "Model", "95% interval", "Change", "Findings")
-SUMMARY_BOARDS, SUMMARY_ROWS = 10, 50  # a comment on a pull request has a size limit
+SUMMARY_BOARDS, SUMMARY_ROWS = 10, 50  # A comment on a pull request has a size limit.
 
 
 def _bold(text: str) -> str:

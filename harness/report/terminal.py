@@ -55,7 +55,7 @@ def _board(board: Board, width: int) -> Iterator[str]:
     if not board.terms:
         return
     grid = grids.board_grid(board)
-    if any(flags(board, entry) for entry in board.entries):  # they are printed in full below
+    if any(flags(board, entry) for entry in board.entries):  # The findings are printed in full below.
         grid.pop()
         names = [f"{entry.name} {FLAGGED}" if flags(board, entry) else entry.name for entry in board.entries]
         grid[1] = Column("Model", names)

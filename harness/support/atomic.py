@@ -35,7 +35,7 @@ def write_files(folder: Path, contents: Mapping[str, Content], tidy: bool = True
     with writing(folder):
         try:
             for (path, partial), content in zip(staged.items(), contents.values(), strict=True):
-                if path.is_dir():  # or it would fail only when others have taken their names
+                if path.is_dir():  # Otherwise it would fail only after others have taken their names.
                     raise IsADirectoryError(f"{path.name} is a folder")
                 partial.parent.mkdir(parents=True, exist_ok=True)
                 data = content.encode(errors="backslashreplace") if isinstance(content, str) else content

@@ -50,7 +50,7 @@ def _initializer(kind: Any) -> Callable[..., None]:
 @dataclass_transform(frozen_default=True, eq_default=False, field_specifiers=(field,))
 def frozen(kind: type[Record]) -> type[Record]:
     """Compared by identity, as suits records that hold arrays."""
-    kind.__doc__ = kind.__doc__ or kind.__name__  # or dataclass would write one from the signature
+    kind.__doc__ = kind.__doc__ or kind.__name__  # Otherwise dataclass would spend time on writing one.
     made: Any = dataclass(init=False, eq=False, repr=False)(kind)
     made.__init__, made.__repr__ = _initializer(made), _shown
     made.__setattr__ = made.__delattr__ = _refuse

@@ -92,7 +92,7 @@ def read_records(document: Document, want_shapes: bool) -> tuple[Records, bool]:
         is_list = head[start:].lstrip().startswith(b"[")
         spans = _span_edges(file, document.size, start, head) if is_list else []
     if len(spans) > 1:
-        with suppress(InputError):  # a span may have begun at a wrong guess; reading from the start settles it
+        with suppress(InputError):  # A span may have begun at a wrong guess; reading from the start settles it.
             return _read_spans(document, want_shapes, spans, scratch), True
     return _read_span(document, want_shapes, is_list, (start, document.size), scratch), is_list
 

@@ -46,7 +46,7 @@ def from_objects(value: dict[str, Any] | Sequence[Any], reading: Reading) -> Tab
 
 
 def _plain(value: Any) -> Any:
-    if isinstance(value, bytes):  # pycocotools' run-length counts
+    if isinstance(value, bytes):  # pycocotools gives run lengths as bytes.
         return value.decode()
     if not hasattr(value, "tolist"):
         raise TypeError(f"a {type(value).__name__} is no JSON value")
@@ -222,7 +222,7 @@ def _image_labels(fields: Fields, classes: Classes) -> ImageLabels | None:
 
 def _id_findings(ids: Array, source: Source) -> tuple[Finding, ...]:
     findings = []
-    ordered = np.sort(ids[np.abs(ids) < 2**53])  # larger ids were rounded, and may only seem equal
+    ordered = np.sort(ids[np.abs(ids) < 2**53])  # Larger ids were rounded, and may only seem equal.
     if repeats := int((ordered[1:] == ordered[:-1]).sum()):
         message = (
             f"{source.path}: {counted(repeats, 'annotation')} with an id that another has. Each counts as an object "

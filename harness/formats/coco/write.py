@@ -121,5 +121,5 @@ def _segmentation(masks: Masks, row: int) -> Any:
     size = masks.size[row].tolist()
     if masks.kind[row] == COMPRESSED:
         return {"size": size, "counts": masks.text[row].tobytes().decode()}
-    runs = masks.numbers[row].tolist()  # a damaged one stays as it was, for scoring to name
+    runs = masks.numbers[row].tolist()  # A damaged one stays as it was, for scoring to name.
     return {"size": size, "counts": [int(run) if run.is_integer() and abs(run) < 2**53 else run for run in runs]}

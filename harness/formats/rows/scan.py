@@ -73,7 +73,7 @@ def _read_part(
     file_offsets = np.cumsum([0] + [len(data) + 1 for data in contents])
     del contents
 
-    most = len(text) // 2 + 1  # of rows or of numbers; pages that are never written cost nothing
+    most = len(text) // 2 + 1  # This bounds rows and numbers. Pages that are never written cost nothing.
     offset, numbers, difficult = np.empty(most, np.longlong), np.empty(most), np.empty(most, np.uint8)
     line, label, length = (np.empty(most, np.int32) for _ in range(3))
     rows, filled, labels = split_rows(text, most_numbers, offset, line, label, length, difficult, numbers)

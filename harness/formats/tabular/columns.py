@@ -71,7 +71,7 @@ def recognize(headings: Iterable[object]) -> Header | None:
 
     for layout, box_names in BOX_NAMES.items():
         names = NAMES | dict(zip(BOX_FIELDS, box_names, strict=True))
-        if layout == "xyxy":  # beside corners, width and height are the image's
+        if layout == "xyxy":  # Beside corners, width and height are the image's.
             names |= {
                 "image_width": (*NAMES["image_width"], "width"),
                 "image_height": (*NAMES["image_height"], "height"),
@@ -144,7 +144,7 @@ def _paired(keys: dict[str, Keyed], key_field: str, other_field: str) -> list[An
     if other_field not in keys:
         return None
     (values, codes), (others, other_codes) = keys[key_field], keys[other_field]
-    if len(values) == len(others) and np.array_equal(codes, other_codes):  # in step, so values that no row has are too
+    if len(values) == len(others) and np.array_equal(codes, other_codes):  # The unused values are then in step too.
         return others
     other_of = np.full(len(values) + 1, -1)
     other_of[codes] = other_codes

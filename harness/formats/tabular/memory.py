@@ -46,7 +46,7 @@ def _keyed(values: Any, name: str, others: Any) -> Keyed:
         distinct = [int(low) + offset for offset in np.flatnonzero(present).tolist()]
         codes = (np.cumsum(present, dtype=np.int32) - np.int32(1))[offsets]
     else:
-        heads = np.flatnonzero(np.append(True, column[1:] != column[:-1])[: len(column)])  # equal values come in runs
+        heads = np.flatnonzero(np.append(True, column[1:] != column[:-1])[: len(column)])  # Equal values come in runs.
         distinct, codes = factorize(column[heads].tolist())
         codes = np.repeat(codes, np.diff(heads, append=len(column)))
     if blank := [value for value in distinct if value is None or value != value]:

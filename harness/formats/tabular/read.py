@@ -82,7 +82,7 @@ def _records(file: io.TextIOBase, path: Path, delimiter: str, skipped: int) -> I
     reader = csv.reader(itertools.islice(file, skipped, None), delimiter=delimiter, skipinitialspace=True)
     headings = next(reader)
     yield headings
-    width, marked = len(headings), ["\ufeff" + headings[0], *headings[1:]]  # files joined end to end repeat these
+    width, marked = len(headings), ["\ufeff" + headings[0], *headings[1:]]  # Joined files repeat these.
     end = reader.line_num + skipped
     for cells in reader:
         line, end = end + 1, reader.line_num + skipped

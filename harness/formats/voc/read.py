@@ -42,7 +42,8 @@ def read_devkit(annotations: Path, reading: Reading) -> Table:
     folder = scan(annotations)
     main = annotations.parent / "ImageSets" / "Main"
     lists = {name[:-4]: main / name for name in scan(main).files("txt")} if files.is_folder(main) else {}
-    splits = [name for name in lists if name.rpartition("_")[2] not in lists or "_" not in name]  # not `cat_test`
+    # `cat_test` is no split.
+    splits = [name for name in lists if name.rpartition("_")[2] not in lists or "_" not in name]
     if not splits and (not reading.split or reading.side == "predictions"):
         return read(folder, reading)
     split = choose_split(list(lists) if reading.split in lists else splits, reading.split, annotations.parent)
@@ -99,7 +100,7 @@ def _collect(root: etree._Element, path: str, texts: _Texts) -> None:
     texts.widths.append(size.get("width"))
     texts.heights.append(size.get("height"))
     texts.starts.append(len(texts.names))
-    for element in root.iterchildren("object"):  # direct children only: a <part> has a name and a box too
+    for element in root.iterchildren("object"):  # A <part> lies deeper, and has a name and a box too.
         name = difficult = score = None
         corners: list[str | None] = [None] * 4
         for child in element:

@@ -138,7 +138,7 @@ def _find(entry: str, roots: Sequence[Path]) -> Path | None:
     starts = [1, 0, *range(2, len(parts))] if parts[:1] == ("..",) else range(len(parts) or 1)
     for start in starts:
         if start and parts[start:] in (("images",), ("labels",)) and parts[start - 1] in SPLIT_NAMES:
-            break  # without its split's name the entry would stand for any split
+            break  # Without its split's name the entry would stand for any split.
         for root in roots:
             path = root.joinpath(*parts[start:])
             labels = _swap_folder(str(path), "images", "labels")

@@ -161,21 +161,21 @@ def _meanings(
     has_ids = shortest >= 5 and longest == 6 and _are_whole(ids := rows.last()[rows.length == 6])
     if has_ids and (ids.max() > 1 or reading.side == "predictions"):
         return [_meaning_of(rows, source, "tracked", reading, hints)], True
-    mostly_boxes = reading.side == "predictions" and np.mean(rows.length <= 5) > 0.5  # only labellers mix the two
+    mostly_boxes = reading.side == "predictions" and np.mean(rows.length <= 5) > 0.5  # Only labellers mix in polygons.
     if not numbered or longest == 5 or mostly_boxes:
         raise _uneven(rows, source, rows.length != np.bincount(rows.length).argmax(), reading)
     polygons = _meaning_of(rows, source, "polygon", reading, hints)
     if shortest < longest:
         return [polygons], True
     meanings, settled = _polygon_or_pose(rows, polygons, reading)
-    if not settled and hints.described and reading.side == "truth":  # a description of poses has `kpt_shape`
+    if not settled and hints.described and reading.side == "truth":  # A description of poses has `kpt_shape`.
         return [polygons], True
     return meanings, settled
 
 
 def _meaning_of(rows: Rows, source: Source, kind: RowKind, reading: Reading, hints: RowHints) -> _Meaning:
     length = rows.length
-    if kind == "polygon":  # boxes may stand among polygons; an odd count ends in a score
+    if kind == "polygon":  # Boxes may stand among polygons; an odd count ends in a score.
         scored = bool(np.mean(length % 2) > 0.5)
         wrong = length % 2 != scored
     elif kind == "pose":
@@ -211,7 +211,7 @@ def _score_places(rows: Rows, source: Source, numbered: bool) -> tuple[list[_Mea
     sample = slice(None, None, max(len(rows) // SAMPLE_ROWS, 1))
     numbers = rows.columns(0, 5)[sample]
     in_fractions = not (np.abs(numbers[:, 1:4]) > 2).any()
-    if in_fractions and _are_whole(numbers[:, 4]) and numbers[:, 4].max() > 1:  # or scores in whole percent
+    if in_fractions and _are_whole(numbers[:, 4]) and numbers[:, 4].max() > 1:  # These are scores in whole percent.
         return [last], True
     meanings = [last, second] if numbered else [second, last]
 
@@ -227,7 +227,7 @@ def _score_places(rows: Rows, source: Source, numbered: bool) -> tuple[list[_Mea
         return [first], True
     if most >= 0.05 and most > 5 * least:  # The other has more odd rows than a sloppy exporter leaves.
         return [first, other], True
-    return meanings, not numbered  # with names, the score comes second by convention
+    return meanings, not numbered  # With names, the score comes second by convention.
 
 
 def _inside_image(box: Floats) -> Array:
@@ -268,7 +268,7 @@ def _share_in_box(rows: Rows, extra: int, step: int) -> Floats:
     points = sample[:, 4:].reshape(len(sample), -1, step)[:, :, :2]
     with np.errstate(invalid="ignore"):
         inside = (np.abs(points - sample[:, None, :2]) <= sample[:, None, 2:4] * POINT_REACH).all(axis=2)
-    inside |= (points == 0).all(axis=2)  # an unlabelled point
+    inside |= (points == 0).all(axis=2)  # An unlabelled point lies at 0, 0.
     return inside.mean(axis=1) * _inside_image(to_xywh(sample[:, :4], "cxcywh"))
 
 
@@ -283,7 +283,7 @@ def _polygon_or_pose(rows: Rows, polygons: _Meaning, reading: Reading) -> tuple[
     has_flags = extra % 3 == 0 and np.isin(visibility, (0, 1, 2)).all() and visibility.any()
     if has_flags and (
         visibility.max() == 2 or _share_in_box(rows, extra, 3).mean() >= POINTS_IN_BOX
-    ):  # a corner may be 0 or 1
+    ):  # A corner may be 0 or 1.
         return [replace(pose, score=None)], True
     shares = _share_in_box(rows, extra, 3 if _has_third_values(rows, extra) else 2)
     like_poses = float(np.mean(shares >= POINTS_IN_BOX))

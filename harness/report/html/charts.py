@@ -77,7 +77,7 @@ def _lines(entries: Sequence[Entry], x: str, y: str, points_of: Callable[[Entry]
 
 
 def _curve(entries: Sequence[Entry], column: str, x: str, y: str) -> Axes | None:
-    right = 100 if column == "precision" else 1  # recall is in points, and confidence is not
+    right = 100 if column == "precision" else 1  # Recall is in points, and confidence is not.
 
     def points(entry: Entry) -> Any:
         values: list[float] = next(iter(entry.card.analyses["curves"][column]), [])
@@ -154,7 +154,7 @@ def _trend(board: Board, entries: Sequence[Entry]) -> Axes | None:
         rows = [row for row, name in enumerate(trend["model"]) if name == entry.name]
         return [datetime.fromisoformat(trend["time"][row]) for row in rows], [trend["value"][row] for row in rows]
 
-    if len(trend["model"]) == len(set(trend["model"])):  # no model has a second run
+    if len(trend["model"]) == len(set(trend["model"])):  # No model has a second run.
         return None
     marker = "o" if len(trend["value"]) <= 40 * len(entries) else None
     if not (axes := _lines(entries, "Time (UTC)", board.protocol.headline, points, marker=marker, markersize=3)):
