@@ -76,6 +76,22 @@ def test_a_format_is_detected_offered_and_written(toys, tmp_path):
     assert cli("eval", "truth.json", "run", "--json").metrics["AP"] == pytest.approx(41 / 101)
 
 
+def test_a_format_may_share_its_suffix(toys, monkeypatch, tmp_path):
+    def files_in(folder):
+        return [name for name in folder.files("json") if name.endswith(".toy.json")]
+
+    def read_folder(folder, reading):
+        return read_toy(folder.root / files_in(folder)[0], reading)
+
+    entry = Format("toy folders", ("json",), lambda _: False, files_in=files_in, read_folder=read_folder)
+    monkeypatch.setitem(FORMATS, "toy-folder", entry)
+    write(tmp_path / "coco/results.json", finding(4)[1])
+    toy_file(tmp_path / "toys/a.toy.json", 4)
+    for folder in ("coco", "toys"):
+        done = cli("eval", "truth.json", folder, "--json")
+        assert done.metrics["AP"] == pytest.approx(41 / 101) and "mixed-folder" not in done.codes
+
+
 def test_a_lower_is_better_metric_is_in_every_report(toys, tmp_path):
     done = cli("eval", "truth.json", "weak.toy", "good.toy", "--out", "out", "--html", "--tex")
     out = tmp_path / "out"
@@ -121,7 +137,7 @@ def test_as_a_headline_it_ranks_resamples_and_is_recorded(led_by_miss, tmp_path)
     assert cli("explain", "truth.json", "weak.toy", "--protocol", "toy", "--expect", "80.0").code == 0
 
 
-def test_a_subset_is_any_mask(toys, monkeypatch):
+def test_a_subset_is_any_mask(toys, monkeypatch, tmp_path):
     right = Subset("_right", lambda table: table.box[:, 0] > 500)
     odd_images = Subset("_odd", lambda table: table.image % 2 == 0)
     summary = Summary("toy", (("AP", "subset"),), headline="AP_right", subsets=(right, odd_images))
@@ -129,6 +145,8 @@ def test_a_subset_is_any_mask(toys, monkeypatch):
     result = harness.evaluate(*finding(3), "toy", bootstrap=50)
     assert [result.metrics["AP_right"], result.metrics["AP_odd"]] == pytest.approx([3 / 5, 2 / 5])
     assert result.interval[0] < 3 / 5 < result.interval[1]
+    harness.leaderboard("truth.json", ["good.toy"], "toy").write("out", html=True)
+    assert "AP_right by class" in (tmp_path / "out/report.html").read_text()
 
 
 def test_a_shape(monkeypatch):

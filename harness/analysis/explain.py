@@ -9,7 +9,7 @@ from harness.core.boxes import reread
 from harness.core.options import VocPixels
 from harness.core.overrides import overridden
 from harness.core.protocols import Protocol
-from harness.core.results import Figure, Metrics
+from harness.core.results import ROUNDING, Figure, Metrics
 from harness.core.table import Table
 from harness.evaluation.matching import match
 from harness.evaluation.metrics import leading, measure, reported
@@ -171,7 +171,7 @@ def explain(
 
 def _differ(one: Metrics, other: Metrics) -> bool:
     """By more than the order of a sum can explain."""
-    return any(abs((value or 0) - (other[name] or 0)) > 1e-12 for name, value in one.items() if name in other)
+    return any(abs((value or 0) - (other[name] or 0)) > ROUNDING for name, value in one.items() if name in other)
 
 
 def _searched(

@@ -14,7 +14,7 @@ from harness.core.results import Check, Columns, Run
 from harness.core.settings import Outputs, settings_of
 from harness.evaluation.scored import Scored
 from harness.findings import Finding
-from harness.pipeline.plan import Plan
+from harness.pipeline.plan import Plan, anchored
 from harness.report import grids, records, report_files, terminal
 from harness.support.atomic import write_files
 from harness.support.frozen import lazy
@@ -150,7 +150,7 @@ class Leaderboard(_Shown):
 
     def __init__(self, run: Run, plan: Plan) -> None:
         super().__init__(run)
-        self._plan = plan
+        self._plan = anchored(plan)
 
     @property
     def passed(self) -> bool:

@@ -85,7 +85,7 @@ def _explain(parser: Command) -> None:
 def _convert(parser: Command) -> None:
     parser.add_argument("source", metavar="SOURCE")
     folders = [name for name, writer in writers().items() if writer.label_files]
-    parser.add_argument("destination", metavar="DEST", help=f"a folder for {', '.join(folders)}, and else a file")
+    parser.add_argument("destination", metavar="DEST", help=f"a file, or for {' and '.join(folders)} a folder")
     parser.add_argument("--to", required=True, choices=list(writers()))
     parser.add_argument(
         "--truth", metavar="TRUTH", help="for predictions: take this ground truth's ids, names and sizes"

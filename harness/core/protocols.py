@@ -78,7 +78,10 @@ class Subset:
 
 @frozen_value
 class Summary:
-    """What a protocol reports. Signatures hold its name alone, since a metric that is added changes no other."""
+    """What a protocol reports. Signatures hold its name alone, since a metric that is added changes no other.
+
+    So a released subset or metric must keep its meaning, unless the summary takes a new name.
+    """
 
     name: str
     metrics: tuple[tuple[str, Breakdown], ...]  # The names are those of `METRICS`.

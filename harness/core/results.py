@@ -17,6 +17,8 @@ Metrics = dict[str, float | None]
 Columns = dict[str, list[Any]]
 Info = dict[str, str | float]
 
+ROUNDING = 1e-12  # Values that differ by less are equal, since the order of a sum can move them that far.
+
 
 @frozen
 class Scorecard:
@@ -122,7 +124,7 @@ class Figure:
         return (half_unit if self.stated_tolerance is None else self.stated_tolerance) / self.scale
 
     def matches(self, value: float | None) -> bool:
-        return value is not None and abs(value - self.value) <= self.tolerance + 1e-12
+        return value is not None and abs(value - self.value) <= self.tolerance + ROUNDING
 
     def show(self, value: float | None, sign: str = "") -> str:
         """Another value in this figure's unit, with two more digits."""

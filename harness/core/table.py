@@ -223,6 +223,8 @@ class Table:
     def take(self, rows: Array) -> "Table":
         """The given rows, by position or by mask, with the same lists of images and classes."""
         rows = np.flatnonzero(rows) if rows.dtype == bool else rows
+        if len(rows) and rows.min() < 0:  # `records` must hold true places, and not ones counted from the end.
+            rows = np.arange(len(self))[rows]
         return replace(
             self,
             image=self.image[rows],

@@ -1,5 +1,6 @@
 """Checking a table that a caller hands in. Kernels trust their input, and a row out of range would end the process."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -8,12 +9,14 @@ import numpy as np
 from harness.core.arrays import Array, Ints
 from harness.core.table import AREA, Attributes, Classes, ImageLabels, Images, Table
 from harness.findings import InputError
+from harness.support import limits
 
 
-def checked(table: Table) -> Table:
+def checked(table: Table, shape_types: Mapping[str, type | None]) -> Table:
     """The table with its columns in the types that kernels take, or an error that names the faulty column."""
     images, classes, rows = _checked_images(table.images), _checked_classes(table.classes), np.size(table.image)
     for name, column in table.shapes.items():
+        _require(type(column) is shape_types.get(name), f"{name} shapes", "is no known column of shapes")
         _require(column.is_sound(rows), f"{name} shapes", f"does not hold a shape for each of {rows:,} boxes")
     for rival in table.rivals:
         is_alike = np.size(rival.image) == rows and len(rival.images) == len(images)
@@ -33,7 +36,7 @@ def checked(table: Table) -> Table:
         attributes=_checked_attributes(table.attributes, rows),
         image_labels=table.image_labels and _checked_labels(table.image_labels, len(images), len(classes)),
         records=None if table.records is None else _indices(table.records, "records", rows, located),
-        rivals=tuple(map(checked, table.rivals)),
+        rivals=tuple(checked(rival, shape_types) for rival in table.rivals),
     )
 
 
@@ -75,6 +78,7 @@ def _checked_attributes(attributes: Attributes, rows: int) -> Attributes:
 def _checked_images(images: Images) -> Images:
     _require(images.ids is None or len(images.ids) == len(images), "images.ids", "is not as long as their names")
     sizes = _column(images.sizes, "images.sizes", (len(images), 2), np.float64)
+    _require(not ((sizes <= 0) | (sizes > limits.COORDINATE)).any(), "images.sizes", "has a side that no picture has")
     attributes = _checked_attributes(images.attributes, len(images))
     is_unchanged = sizes is images.sizes and all(attributes[name] is images.attributes[name] for name in attributes)
     # The same object keeps the look-ups that earlier calls built on it.

@@ -14,7 +14,7 @@ from harness.core.results import Metrics, defined
 from harness.evaluation.curves import defined_mean, with_empty_classes
 from harness.evaluation.recall import recall_within, ultralytics_precision_recall
 from harness.evaluation.scored import Scored
-from harness.evaluation.subsets import subset_names
+from harness.evaluation.subsets import subsets_of
 from harness.support.frozen import frozen
 
 Unit = Literal["points", "count", "confidence"]  # A fraction is shown in points.
@@ -118,8 +118,8 @@ def _parts(breakdown: Breakdown, protocol: Protocol, is_leading: bool) -> Iterat
         for suffix, index in protocol.single_thresholds().items():
             yield suffix, Part(threshold=index, by_class=is_leading)
     elif breakdown == "subset":
-        for index, name in enumerate(subset_names(protocol), 1):
-            yield name, Part(subset=index)
+        for index, subset in enumerate(subsets_of(protocol)[1:], 1):
+            yield subset.name, Part(subset=index)
     elif breakdown == "frequency":
         for frequency in FREQUENCIES:
             yield frequency, Part(frequency=frequency)

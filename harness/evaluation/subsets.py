@@ -42,8 +42,3 @@ def outside_bits(subsets: Sequence[Subset], table: Table) -> Array:
     for place, subset in enumerate(subsets):
         bits |= (~subset.members(table)).view(np.uint8) * np.uint8(1 << place)
     return bits
-
-
-def subset_names(protocol: Protocol) -> list[str]:
-    """Those of `subsets_of`, after the first."""
-    return [name for name, _, _ in protocol.size_bands] + [subset.name for subset in protocol.summary.subsets]

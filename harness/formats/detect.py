@@ -78,8 +78,9 @@ def _read_root(root: Path, reading: Reading) -> Table:
 
 def _whole_files(folder: Folder) -> list[str]:
     """The files whose suffix says that each holds a whole set. Label Studio's `notes.json` only lists classes."""
-    taken = {suffix for format in FORMATS.values() if format.files_in or format.find_in for suffix in format.suffixes}
-    suffixes = dict.fromkeys(suffix for format in FORMATS.values() for suffix in format.suffixes if suffix not in taken)
+    whole = [format for format in FORMATS.values() if format.read and not format.files_in and not format.find_in]
+    # Labels, lists and notes all end in `.txt`, so that suffix says nothing.
+    suffixes = dict.fromkeys(suffix for format in whole for suffix in format.suffixes if suffix != "txt")
     return [name for name in folder.files(*suffixes) if not name.endswith("notes.json")]
 
 
@@ -90,9 +91,9 @@ def _read_files(folder: Folder, reading: Reading) -> Table:
     if "predictions.json" in whole_files:  # The labels of an Ultralytics run hold the same boxes, maybe unscored.
         return _read_file(root / "predictions.json", reading)
     for format in FORMATS.values():
-        if format.files_in and format.read_folder and format.files_in(folder):
+        if format.files_in and format.read_folder and (own := format.files_in(folder)):
             table = format.read_folder(folder, reading)
-            is_mixed = whole_files or ("txt" not in format.suffixes and label_files(folder))
+            is_mixed = set(whole_files).difference(own) or ("txt" not in format.suffixes and label_files(folder))
             message = f"{root} holds other annotation files too. It was read as {format.title}."
             return table.noting(note("mixed-folder", message)) if is_mixed else table
     return _read_only_file(root, whole_files + label_files(folder), reading)

@@ -8,6 +8,7 @@ from harness.core.settings import Reading
 from harness.core.table import Table
 from harness.findings import InputError
 from harness.formats.detect import read_path
+from harness.geometry import SHAPES
 from harness.support.deferred import deferred
 
 _from_records = deferred("formats.coco.read", "from_objects")
@@ -18,7 +19,7 @@ _checked = deferred("core.validation", "checked")
 def load(source: object, reading: Reading) -> Table:
     """A table from a path, COCO records, a DataFrame or a table, with any class list that the options name."""
     table = _read(source, reading)
-    if not reading.classes or (table.classes.named and reading.side == "truth"):
+    if not reading.classes or (table.classes.named and reading.side != "predictions"):
         return table
     from harness.formats.class_lists import read_class_list, with_classes
 
@@ -30,7 +31,7 @@ def _read(source: object, reading: Reading) -> Table:
     if isinstance(source, str | os.PathLike):
         return read_path(Path(source), reading)
     if isinstance(source, Table):
-        return _as_stated(_checked(source), reading)
+        return _as_stated(_checked(source, {name: shape.column for name, shape in SHAPES.items()}), reading)
     if isinstance(source, dict | list | tuple):
         return _from_records(source, reading)
     if isinstance(records := getattr(source, "dataset", None), dict):  # This is pycocotools' COCO object.

@@ -6,6 +6,7 @@ from typing import Any
 from harness.core.arrays import Bools, Floats
 from harness.core.flags import NO_KEYPOINTS
 from harness.core.protocols import Protocol
+from harness.core.shapes import Masks, Ragged, ShapeColumn
 from harness.core.table import Table
 from harness.geometry.pairs import ObjectIndex, Pairs, box_overlaps
 from harness.support.deferred import deferred
@@ -22,6 +23,7 @@ class Shape:
     prepare: Callable[[Table, Bools, Protocol], Any]
     # Given what was prepared, the objects' index, the detections, which are wanted, and a floor, it finds the pairs.
     overlaps: Callable[[Any, ObjectIndex, Table, Bools | None, float], Pairs]
+    column: type[ShapeColumn] | None = None  # the type of its entry in `Table.shapes`
     # It gives the box around each row's shape, for files without boxes, and the areas if the shape has its own.
     bounds: Callable[[Table], tuple[Floats, Floats | None]] | None = None
     has_area: bool = False
@@ -47,6 +49,7 @@ SHAPES: dict[str, Shape] = {
         prepare=deferred("geometry.masks", "prepare"),
         overlaps=deferred("geometry.masks", "overlaps"),
         bounds=deferred("geometry.masks", "bounds"),
+        column=Masks,
         has_area=True,
         coco_type="segm",
         coco_fields=deferred("geometry.masks", "coco_fields"),
@@ -58,6 +61,7 @@ SHAPES: dict[str, Shape] = {
         overlaps=deferred("geometry.keypoints", "overlaps"),
         bounds=deferred("geometry.keypoints", "bounds"),
         fits=deferred("geometry.keypoints", "fits"),
+        column=Ragged,
         ignored_flags=NO_KEYPOINTS,
         coco_type="keypoints",
         coco_fields=deferred("geometry.keypoints", "coco_fields"),

@@ -7,13 +7,12 @@ import numpy as np
 
 from harness.analysis.bootstrap import p_value, significant
 from harness.core.arrays import Floats
-from harness.core.results import Board, Check, Columns, Entry, Scorecard
+from harness.core.results import ROUNDING, Board, Check, Columns, Entry, Scorecard
 from harness.evaluation.metrics import Reported
 from harness.findings import listed
 from harness.nightly.history import Baseline
 from harness.support.frozen import frozen
 
-ROUNDING = 1e-12
 NAMED_CLASSES = 5
 
 
@@ -26,6 +25,13 @@ class Gate:
     max_drop: dict[str, float] = field(default_factory=dict)
     max_class_drop: dict[str, float] = field(default_factory=dict)
     significant: bool = False
+
+
+def _or_worst(value: float | None, sign: int) -> float:
+    """An undefined value counts as the worst there is."""
+    if value is None:
+        return 0.0 if sign > 0 else 1.0
+    return value
 
 
 @frozen
@@ -50,14 +56,12 @@ class _Comparison:
         return self.metric if self.metric in self.now.per_class else self.headline
 
     def class_drops(self) -> dict[str, float]:
-        """How much worse each class got, the worst first. A value that became undefined is the worst there is."""
+        """How much worse each class got, the worst first."""
         now, before = self.now.by_class(self.class_column), self.before.by_class(self.class_column)
         sign = self.reported[self.class_column].sign
-        drops = {}
-        for name, value in before.items():
-            tonight = now.get(name)
-            if value is not None:
-                drops[name] = sign * (value - (float(sign < 0) if tonight is None else tonight))
+        drops = {
+            name: sign * (value - _or_worst(now.get(name), sign)) for name, value in before.items() if value is not None
+        }
         fallen = [name for name, drop in drops.items() if drop > ROUNDING]
         return {name: drops[name] for name in sorted(fallen, key=drops.__getitem__, reverse=True)}
 
@@ -137,7 +141,9 @@ def _class_floor(comparison: _Comparison, floor: float) -> tuple[bool, str]:
 
 
 def _drop(comparison: _Comparison, limit: float) -> tuple[bool, str]:
-    before, now = (card.metrics.get(comparison.metric) or 0 for card in (comparison.before, comparison.now))
+    before, now = (
+        _or_worst(card.metrics.get(comparison.metric), comparison.sign) for card in (comparison.before, comparison.now)
+    )
     drop, noun = comparison.sign * (before - now), "drop" if comparison.sign > 0 else "rise"
     message = (
         f"{comparison.metric} went from {_points(before)} to {_points(now)}; the limit is a {noun} of {_points(limit)}"

@@ -5,12 +5,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from harness.core.protocols import Protocol
-from harness.core.results import Board, Columns, Entry, Uncertainty
+from harness.core.results import ROUNDING, Board, Columns, Entry, Uncertainty
 from harness.core.signature import Terms
 from harness.evaluation.metrics import reported
 from harness.findings import warning
 
-TIE = 1e-12
 ENOUGH_DETECTIONS = 100  # With fewer, the lowest score says little about where they were cut.
 
 
@@ -50,7 +49,7 @@ def _in_order(entries: Sequence[Entry], protocol: Protocol) -> list[Entry]:
     values = [entry.card.headline or 0 for entry in entries]
     ranks: list[int] = []
     for index, value in enumerate(values):
-        ranks.append(ranks[-1] if index and abs(values[index - 1] - value) <= TIE else index + 1)
+        ranks.append(ranks[-1] if index and abs(values[index - 1] - value) <= ROUNDING else index + 1)
     uncertainties: Sequence[Uncertainty | None] = [None] * len(entries)
     if entries and entries[0].card.samples:
         from harness.analysis.bootstrap import compare_with_leader
@@ -114,7 +113,7 @@ def _summary(boards: list[Board]) -> Columns:
     complete = {name: rows for name, rows in results.items() if len(rows) == datasets}
     means = {name: sum(value for value, _ in rows) / datasets for name, rows in complete.items()}
     mean_rank = {name: sum(rank for _, rank in rows) / datasets for name, rows in complete.items()}
-    ranks = {name: 1 + sum(sign * (other - own) > TIE for other in means.values()) for name, own in means.items()}
+    ranks = {name: 1 + sum(sign * (other - own) > ROUNDING for other in means.values()) for name, own in means.items()}
     names = sorted(results, key=lambda name: -sign * means[name] if name in means else math.inf)
     return {
         "rank": [ranks.get(name) for name in names],

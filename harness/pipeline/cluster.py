@@ -5,8 +5,6 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import Path
-from typing import Any
 
 from harness.core.results import Entry, Scorecard
 from harness.core.signature import Terms
@@ -15,7 +13,7 @@ from harness.formats import inputs
 from harness.formats.inputs import Inputs, recording
 from harness.pipeline.bench import Bench
 from harness.pipeline.model import Scorer, entry_of
-from harness.pipeline.plan import Model, Plan
+from harness.pipeline.plan import Model, Plan, anchored
 from harness.support.hashing import code_digest
 from harness.version import VERSION
 
@@ -32,11 +30,12 @@ def _failed(model: Model, message: str) -> Entry:
 
 def _release() -> str:
     """Compiled files differ from one build to the next, so only the sources are compared."""
-    return f"{VERSION} (code {code_digest('.py', '.pyx')[:8]})"
+    return f"{VERSION} (code {code_digest('harness', '.py', '.pyx')[:8]})"
 
 
-def _on_worker(release: str, token: str, plan: Plan, model: Model, scorer: Scorer) -> tuple[list[Entry], Inputs]:
+def _on_worker(release: str, token: str, plan: Plan, scorer: Scorer) -> tuple[list[Entry], Inputs]:
     (dataset,) = plan.datasets
+    (model,) = dataset.models
     if release != _release():
         message = f"A worker has harness {_release()}, and this job {release}. Install the same on all."
         return [_failed(model, message)] * len(dataset.protocols), Inputs()
@@ -46,12 +45,6 @@ def _on_worker(release: str, token: str, plan: Plan, model: Model, scorer: Score
             del _benches[old]
     with recording(read := Inputs()):
         return scorer(bench, model), read
-
-
-def _absolute(record: Any, **changes: Any) -> Any:
-    """A worker has its own working directory."""
-    paths = {name: value.absolute() for name, value in vars(record).items() if isinstance(value, Path)}
-    return replace(record, **paths | changes)
 
 
 @contextmanager
@@ -70,9 +63,8 @@ def on_cluster(address: str, scorer: Scorer) -> Iterator[tuple[Scorer, int]]:
 
     def score(bench: Bench, model: Model) -> list[Entry]:
         dataset = bench.dataset
-        sent = _absolute(dataset, reading=_absolute(dataset.reading), models=())
-        plan, token = _absolute(bench.plan, datasets=(sent,), expectations=()), f"{job}-{id(dataset)}"
-        arguments = (_release(), token, plan, _absolute(model, reading=_absolute(model.reading)), scorer)
+        plan = anchored(replace(bench.plan, datasets=(replace(dataset, models=(model,)),), expectations=()))
+        arguments = (_release(), f"{job}-{id(dataset)}", plan, scorer)
         try:
             entries, read = client.submit(_on_worker, *arguments, pure=False).result()
         except Exception as failure:  # Dask has already tried other workers.

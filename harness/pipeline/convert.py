@@ -35,12 +35,15 @@ def convert(
             table = _on_its_own(source, reading)
             places = {source, *_places(table)}
     with writing(destination):
-        _check_destination(destination, places, bool(writer.label_files), force)
-        folder, files, stale = destination, writer.write(table, reading), []
+        # `new/../all` leads nowhere until writing makes `new`, so the checks must see where it will lead.
+        folder = Path(os.path.realpath(destination if writer.label_files else destination.parent))
+        real = folder if writer.label_files else folder / destination.name
+        _check_destination(real, places, bool(writer.label_files), force)
+        files, stale = writer.write(table, reading), []
         if writer.label_files:
-            stale = _stale_labels(destination, writer.label_files(destination), files)
+            stale = _stale_labels(folder, writer.label_files(folder), files)
         else:
-            folder, files = destination.parent, {destination.name: files[""]}
+            files = {destination.name: files[""]}
         replaced = [name for name in files if os.path.lexists(os.path.join(folder, name))]
         _protect(read, [folder / name for name in (*replaced, *stale)])
         write_files(folder, files, tidy=False)
@@ -105,8 +108,7 @@ def _places(table: Table) -> set[Path]:
 def _stale_labels(destination: Path, present: Iterable[str], written: Collection[str]) -> list[str]:
     """Labels of an earlier set would be read as part of this one. Only those beside the new files may be removed."""
     folders, stale = set(map(os.path.dirname, written)), set(present).difference(written)
-    real = os.path.realpath(destination)
-    if links := sorted(name for name in folders if not (destination / name).resolve().is_relative_to(real)):
+    if links := sorted(name for name in folders if not (destination / name).resolve().is_relative_to(destination)):
         message = f"{destination / links[0]} leads out of {destination}. Choose another place."
         raise InputError.of("cannot-write", message)
     if others := sorted(set(map(os.path.dirname, stale)) - folders):

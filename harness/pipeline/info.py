@@ -5,13 +5,9 @@ from numbers import Integral, Real
 from typing import Any
 
 from harness.core.results import Info
-from harness.evaluation.metrics import reported
 from harness.findings import InputError, quoted
 from harness.pipeline.plan import Dataset
-
-FIXED_COLUMNS = (
-    "dataset protocol rank model detections findings signature gap gap_low gap_high tied_with_leader".split()
-)
+from harness.report.records import own_columns
 
 
 def checked_info(given: Any, where: str) -> Info:
@@ -40,9 +36,8 @@ def require_free_columns(datasets: Sequence[Dataset]) -> None:
     columns = [(model.name, column) for dataset in datasets for model in dataset.models for column in model.info]
     if not columns:
         return
-    taken = set(FIXED_COLUMNS)
-    for protocol in {protocol for dataset in datasets for protocol in dataset.protocols}:
-        taken |= {*reported(protocol), *(f"{protocol.headline}_{end}" for end in ("low", "high", "change"))}
+    protocols = {protocol for dataset in datasets for protocol in dataset.protocols}
+    taken = {column for protocol in protocols for column in own_columns(protocol)}
     for model, column in columns:
         if column in taken:
             message = f"The info of {model} cannot have {quoted(column)}: the leaderboard has such a column itself."

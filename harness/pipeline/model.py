@@ -64,9 +64,8 @@ def _objects_for(bench: Bench, protocol: Protocol, predictions: Table) -> Object
 def _scorecard(bench: Bench, scored: Scored, table: Table, fingerprint: str | None) -> Scorecard:
     outcomes, protocol, extras = scored.outcomes, scored.protocol, scored.extras
     wanted = bench.reported[protocol]
-    both(
-        lambda: scored.counts, lambda: scored.curves
-    )  # These two are most of the work, and need not wait for each other.
+    # These two are most of the work, and need not wait for each other.
+    both(lambda: scored.counts, lambda: scored.curves)
     metrics, per_class = measure(scored, wanted)
     columns = {"class": list(outcomes.detections.table.classes.names), "objects": outcomes.object_counts()[0]}
     samples, class_samples = _resampled(scored, wanted[protocol.headline])

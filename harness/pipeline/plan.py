@@ -1,9 +1,10 @@
 """What to run: datasets, their models and the options. The command line, a config and the API each make a plan."""
 
+import os
 from collections.abc import Iterable, Mapping
-from dataclasses import field
+from dataclasses import field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from harness.core.options import RULE_OPTIONS, Given, pick
 from harness.core.overrides import overridden
@@ -34,6 +35,9 @@ class Dataset:
     reading: Reading
     protocols: tuple[Protocol, ...]
     models: tuple[Model, ...] = ()
+
+
+Sourced = TypeVar("Sourced", Model, Dataset)
 
 
 @frozen
@@ -85,3 +89,18 @@ def plan_for(
     )
     dataset = Dataset(dataset_name(truth), truth, settings.truth, protocols_for(protocols, given), planned)
     return Plan((dataset,), settings.extras, settings.outputs, jobs=settings.jobs)
+
+
+def anchored(plan: Plan) -> Plan:
+    """The plan with absolute paths, for a worker or a later call that has another working folder."""
+
+    def absolute(value: Any) -> Any:
+        return value.absolute() if isinstance(value, Path) else value
+
+    def moved(record: Sourced) -> Sourced:
+        source = Path(record.source) if isinstance(record.source, str | os.PathLike) else record.source
+        reading = Reading(**{name: absolute(value) for name, value in vars(record.reading).items()})
+        return replace(record, source=absolute(source), reading=reading)
+
+    datasets = (replace(moved(dataset), models=tuple(map(moved, dataset.models))) for dataset in plan.datasets)
+    return replace(plan, datasets=tuple(datasets), folder=absolute(plan.folder))

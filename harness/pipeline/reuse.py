@@ -25,9 +25,11 @@ from harness.pipeline.model import Scorer
 from harness.pipeline.plan import Model
 from harness.support.hashing import code_digest, digest_of, file_digest
 
+CODE_SUFFIXES = (".py", *EXTENSION_SUFFIXES)
+
 
 def reusing(cache: Cache, scorer: Scorer, may_reuse: bool) -> Scorer:
-    code = digest_of(code_digest(".py", *EXTENSION_SUFFIXES), np.__version__)
+    code = digest_of(code_digest("harness", *CODE_SUFFIXES), np.__version__)
 
     def score(bench: Bench, model: Model) -> list[Entry]:
         if not isinstance(spelt := model.source, Path):
@@ -55,6 +57,7 @@ def _key(code: str, bench: Bench, model: Model, source: Path) -> str:
     table, pictures = truth.table, truth.reading.images
     return digest_of(
         code,
+        (bench.shapes or bench.plan.extras.verify) and code_digest("pycocotools", *CODE_SUFFIXES),
         (bench.dataset.name, model.name, source.name),
         _without_paths(model.reading, file_digest),
         vars(bench.plan.extras),

@@ -6,7 +6,7 @@ from typing import Any
 
 from harness.core.overrides import rule_text
 from harness.core.protocols import PROTOCOLS, Protocol
-from harness.core.results import Board, Check, Columns, Entry, Run, Uncertainty
+from harness.core.results import ROUNDING, Board, Check, Columns, Entry, Run, Uncertainty
 from harness.evaluation.metrics import Reported, Unit, leading, reported
 from harness.findings import Finding, counted
 from harness.geometry import SHAPES
@@ -78,7 +78,7 @@ def metric_column(heading: str, values: Sequence[float | None], own: Reported, c
     if len(values) < 2 or not merits or own.metric.higher_is_better is None:
         return column
     top = max(merits.values())
-    return replace(column, best=frozenset(row for row, merit in merits.items() if merit >= top - 1e-12))
+    return replace(column, best=frozenset(row for row, merit in merits.items() if merit >= top - ROUNDING))
 
 
 def brief_metrics(protocol: Protocol) -> list[str]:

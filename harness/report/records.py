@@ -6,8 +6,10 @@ from typing import Any
 
 from harness.analysis import ANALYSES
 from harness.core.overrides import base_protocol
-from harness.core.results import Board, Columns, Entry, Run
+from harness.core.protocols import Protocol
+from harness.core.results import Board, Columns, Entry, Run, Scorecard, Uncertainty
 from harness.core.signature import stored_rules
+from harness.evaluation.metrics import reported
 from harness.findings import Finding
 from harness.support.deferred import deferred
 from harness.version import VERSION
@@ -181,3 +183,13 @@ def run_records(records: Iterable[tuple[Record, Columns]]) -> list[Record]:
         score = record | ({"per_class": _by_class(classes)} if classes else {})
         runs.setdefault(shared["run"], shared | {"scores": []})["scores"].append(score)
     return list(runs.values())
+
+
+def own_columns(protocol: Protocol) -> set[str]:
+    """Every column that `leaderboard_columns` may give a board, which a model's `info` must leave free.
+
+    They are read off a row that has everything, so that the two cannot differ.
+    """
+    card = Scorecard(metrics=dict.fromkeys(reported(protocol)))
+    entry = Entry("", card, uncertainty=Uncertainty((0, 0), 0, (0, 0), tied_with_leader=True), change=0)
+    return set(leaderboard_columns(Run((Board("", protocol, None, (entry,)),))))

@@ -1,5 +1,6 @@
 """Digests of values and files. They detect change; they are no defence against forgery."""
 
+import importlib.util
 import io
 import json
 import os
@@ -39,9 +40,10 @@ def file_digest(path: Path | str) -> str:
 
 
 @cache
-def code_digest(*suffixes: str) -> str:
-    """The digest of this package's files with these suffixes. Unlike the version, it changes with every fix."""
-    digests, pending = {}, [("", os.path.dirname(os.path.dirname(__file__)))]
+def code_digest(package: str, *suffixes: str) -> str:
+    """The digest of an installed package's files with these suffixes. Unlike the version, it changes with every fix."""
+    spec: Any = importlib.util.find_spec(package)
+    digests, pending = {}, [("", folder) for folder in spec.submodule_search_locations]
     while pending:
         prefix, folder = pending.pop()
         for entry in os.scandir(folder):

@@ -29,6 +29,8 @@ FAULTS = {
     "short area": lambda table: {"attributes": {"area": np.ones(1)}},
     "fewer images": lambda table: {"images": table.images.take([0])},
     "short sizes": lambda table: {"images": replace(table.images, sizes=np.ones((1, 2)))},
+    "negative sizes": lambda table: {"images": replace(table.images, sizes=np.full((len(table.images), 2), -5))},
+    "bare shapes": lambda table: {"shapes": {"mask": np.zeros(len(table))}},
     "short ids": lambda table: {"classes": replace(table.classes, ids=[1])},
     "ancestor": lambda table: {"classes": replace(table.classes, ancestors=[[99]] * len(table.classes))},
     "image label": lambda table: {"image_labels": ImageLabels(np.array([[10**6, 0]]), PAIRS, PAIRS)},
@@ -66,6 +68,11 @@ def test_columns_of_other_types_score_as_they_read():
         )
 
     assert harness.evaluate(retyped(TRUTH), retyped(FOUND)).metrics["AP"] == pytest.approx(expected()["AP"], abs=1e-12)
+
+
+def test_rows_counted_from_the_end():
+    everything = FOUND.take(np.arange(-len(FOUND), 0))
+    assert harness.evaluate(TRUTH, everything).metrics["AP"] == pytest.approx(expected()["AP"], abs=1e-12)
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -35,6 +35,15 @@ def test_a_changed_file_is_refused(tmp_path, change, outputs):
     assert snapshot(tmp_path / "out") == before
 
 
+def test_another_working_folder_is_no_change(tmp_path, monkeypatch):
+    write_scene(tmp_path / "here", SCENE)
+    monkeypatch.chdir(tmp_path / "here")
+    board = harness.leaderboard("truth.json", ["model.json"])
+    monkeypatch.chdir(tmp_path)
+    board.write("out", details=True)
+    assert (tmp_path / "out/leaderboard.md").read_text() == board.to_markdown()
+
+
 def test_changed_records_in_memory_are_refused(tmp_path):
     records = list(SCENE.results)
     board = harness.leaderboard(SCENE.truth, {"model": records})

@@ -50,6 +50,18 @@ def test_links_in_the_destination_that_the_source_goes_through(tmp_path):
     assert_refused(tmp_path, tmp_path / "subset", tmp_path / "out", "--to", "voc")
 
 
+@pytest.mark.parametrize("force", [[], ["--force"]])
+def test_a_destination_spelt_through_a_folder_that_is_still_to_be_made(tmp_path, force):
+    real, classes = TRUTH["voc"](tmp_path), put(tmp_path / "classes.txt", "a\nb\nc")
+    (subset := tmp_path / "subset").mkdir()
+    (subset / "a.xml").symlink_to(max(real.iterdir(), key=os.path.getsize))
+    rows = put(tmp_path / "rows.csv", "image,class,x,y,width,height\na,0,1,1,5,5")
+    before = contents(tmp_path)
+    assert cli("convert", subset, real.parent / "new/.." / real.name, "--to", "voc", *force).code == 2
+    assert cli("convert", rows, tmp_path / "new/../classes.txt", "--to", "csv", "--classes", classes, *force).code == 2
+    assert contents(tmp_path) == before
+
+
 def test_side_files(tmp_path):
     truth, rows = TRUTH["coco"](tmp_path), files.PREDICTIONS["yolo"](tmp_path)
     names = "\n".join(category["name"] for category in files.SCENE.truth["categories"])

@@ -9,7 +9,7 @@ import pytest
 from input.files import put
 
 import harness
-from harness.formats.coco import blocks as json_blocks
+from harness.formats.coco import blocks
 
 EXTRAS = {
     "plain": lambda rng: {},
@@ -63,7 +63,7 @@ def assert_read(table, records):
 def small_blocks(monkeypatch):
     """So that a small file has many boundaries."""
     for name, size in (("BLOCK_BYTES", 700), ("SPAN_BYTES", 5000), ("WINDOW_BYTES", 400)):
-        monkeypatch.setattr(json_blocks, name, size)
+        monkeypatch.setattr(blocks, name, size)
 
 
 @pytest.mark.parametrize(

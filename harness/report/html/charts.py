@@ -14,11 +14,10 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 
 from harness.core.options import ChartFormat
-from harness.core.results import Board, Entry
-from harness.geometry import SHAPES
+from harness.core.results import Entry
 from harness.report.details import file_stem
 from harness.report.html import matrices
-from harness.report.html.drawing import COLOURS, drawn_entries
+from harness.report.html.drawing import COLOURS, Sheet
 from harness.report.html.matrices import Matrix
 from harness.support.escaping import printable
 
@@ -88,20 +87,14 @@ def _curve(entries: Sequence[Entry], column: str, x: str, y: str) -> Axes | None
     return axes
 
 
-def _by_threshold(board: Board, entries: Sequence[Entry]) -> Axes | None:
+def _by_threshold(sheet: Sheet, entries: Sequence[Entry]) -> Axes | None:
     def points(entry: Entry) -> Any:
-        return board.protocol.iou, entry.card.by_threshold if entry.card.headline is not None and len(
-            board.protocol.iou
+        return sheet.thresholds, entry.card.by_threshold if entry.card.headline is not None and len(
+            sheet.thresholds
         ) > 1 else []
 
-    if axes := _lines(
-        entries,
-        f"{SHAPES[board.protocol.shape].measure} threshold",
-        board.protocol.headline,
-        points,
-        marker="o",
-        markersize=3,
-    ):
+    x = f"{sheet.measure} threshold"
+    if axes := _lines(entries, x, sheet.headline, points, marker="o", markersize=3):
         axes.set_ylim(0, 100)
     return axes
 
@@ -117,11 +110,11 @@ def _reliability(entries: Sequence[Entry]) -> Axes | None:
     return axes
 
 
-def _errors(board: Board, entries: Sequence[Entry]) -> Axes | None:
+def _errors(sheet: Sheet, entries: Sequence[Entry]) -> Axes | None:
     scored = [(index, entry) for index, entry in enumerate(entries) if entry.card.headline is not None]
     if not scored:
         return None
-    axes = _axes("Error type", f"Gain in AP{board.protocol.iou[board.protocol.focus] * 100:g} if fixed")
+    axes = _axes("Error type", f"Gain in AP{sheet.thresholds[sheet.focus] * 100:g} if fixed")
     width = 0.8 / len(scored)
     for place, (index, entry) in enumerate(scored):
         table = entry.card.analyses["errors"]
@@ -132,14 +125,12 @@ def _errors(board: Board, entries: Sequence[Entry]) -> Axes | None:
     return axes
 
 
-def _against_info(board: Board, entries: Sequence[Entry], name: str) -> Axes | None:
+def _against_info(sheet: Sheet, entries: Sequence[Entry], name: str) -> Axes | None:
     def points(entry: Entry) -> Any:
         is_known = entry.card.headline is not None and isinstance(entry.info.get(name), int | float)
         return ([entry.info[name]], [entry.card.headline]) if is_known else ([], [])
 
-    if axes := _lines(
-        entries, _label(name), board.protocol.headline, points, marker="o", markersize=7, linestyle="none"
-    ):
+    if axes := _lines(entries, _label(name), sheet.headline, points, marker="o", markersize=7, linestyle="none"):
         for colour, entry in zip(COLOURS, entries, strict=False):
             if entry.uncertainty and points(entry)[0]:
                 axes.vlines(entry.info[name], *np.multiply(entry.uncertainty.interval, 100), color=colour, linewidth=1)
@@ -147,8 +138,8 @@ def _against_info(board: Board, entries: Sequence[Entry], name: str) -> Axes | N
     return axes
 
 
-def _trend(board: Board, entries: Sequence[Entry]) -> Axes | None:
-    trend = board.trend or {"model": [], "time": [], "value": []}
+def _trend(sheet: Sheet, entries: Sequence[Entry]) -> Axes | None:
+    trend = sheet.trend or {"model": [], "time": [], "value": []}
 
     def points(entry: Entry) -> Any:
         rows = [row for row, name in enumerate(trend["model"]) if name == entry.name]
@@ -157,25 +148,25 @@ def _trend(board: Board, entries: Sequence[Entry]) -> Axes | None:
     if len(trend["model"]) == len(set(trend["model"])):  # No model has a second run.
         return None
     marker = "o" if len(trend["value"]) <= 40 * len(entries) else None
-    if not (axes := _lines(entries, "Time (UTC)", board.protocol.headline, points, marker=marker, markersize=3)):
+    if not (axes := _lines(entries, "Time (UTC)", sheet.headline, points, marker=marker, markersize=3)):
         return None
     axes.xaxis.set_major_locator(locator := AutoDateLocator(minticks=2, maxticks=6))  # type: ignore[no-untyped-call]
     axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
     return axes
 
 
-def _line_charts(board: Board) -> dict[str, Axes]:
+def _line_charts(sheet: Sheet) -> dict[str, Axes]:
     """Those that have something to show."""
-    entries = drawn_entries(board)
+    entries = sheet.entries
     infos = dict.fromkeys(name for entry in entries for name in entry.info)
     charts = {
         "precision-recall": _curve(entries, "precision", "Recall", "Precision"),
         "f1": _curve(entries, "F1", "Confidence", "F1"),
-        "ap-by-iou": _by_threshold(board, entries),
-        "error-types": _errors(board, entries),
+        "ap-by-iou": _by_threshold(sheet, entries),
+        "error-types": _errors(sheet, entries),
         "calibration": _reliability(entries),
-        **{f"ap-by-info:{name}": _against_info(board, entries, name) for name in list(infos)[:6]},
-        "trend": _trend(board, entries),
+        **{f"ap-by-info:{name}": _against_info(sheet, entries, name) for name in list(infos)[:6]},
+        "trend": _trend(sheet, entries),
     }
     return {name: axes for name, axes in charts.items() if axes}
 
@@ -205,24 +196,24 @@ def _rendered(axes: Axes, kind: str) -> bytes:
     return data.getvalue()
 
 
-def svgs_of(boards: Sequence[Board]) -> list[dict[str, str]]:
+def svgs_of(sheets: Sequence[Sheet]) -> list[dict[str, str]]:
     with _styled():
         return [
-            {name: _rendered(axes, "svg").decode() for name, axes in _line_charts(board).items()} for board in boards
+            {name: _rendered(axes, "svg").decode() for name, axes in _line_charts(sheet).items()} for sheet in sheets
         ]
 
 
-def files_of(boards: Sequence[Board], kind: ChartFormat) -> dict[str, bytes]:
+def files_of(sheets: Sequence[Sheet], kind: ChartFormat) -> dict[str, bytes]:
     files = {}
     with _styled():
-        for board in boards:
-            charts, entries = _line_charts(board), drawn_entries(board)
+        for sheet in sheets:
+            charts, entries = _line_charts(sheet), sheet.entries
             for axes in charts.values():
                 axes.legend(fontsize=8, ncols=2 if len(entries) > 5 else 1)
             if scored := [entry for entry in entries if entry.card.headline is not None]:
                 charts["classes"] = _matrix(
-                    matrices.class_by_model(scored, board.protocol.headline, FIGURE_CLASSES),
-                    board.protocol.headline,
+                    matrices.class_by_model(scored, sheet.headline, FIGURE_CLASSES),
+                    sheet.headline,
                     "",
                 )
             charts |= {
@@ -230,6 +221,6 @@ def files_of(boards: Sequence[Board], kind: ChartFormat) -> dict[str, bytes]:
                 for entry in entries
             }
             for name, axes in charts.items():
-                stem = file_stem(board.dataset, board.protocol_label, *name.split(":", 1))
+                stem = file_stem(sheet.dataset, sheet.protocol, *name.split(":", 1))
                 files[f"figures/{stem}.{kind}"] = _rendered(axes, kind)
     return files

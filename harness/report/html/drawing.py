@@ -5,7 +5,9 @@ from functools import partial
 from typing import Any
 
 from harness.core.options import ChartFormat
-from harness.core.results import Board, Entry, Run
+from harness.core.results import Board, Columns, Entry, Run
+from harness.geometry import SHAPES
+from harness.support.frozen import frozen
 from harness.support.isolation import isolated
 
 # These are Okabe and Ito's colours, which colour-blind readers can tell apart, and three more.
@@ -17,13 +19,43 @@ def drawn_entries(board: Board) -> list[Entry]:
     return [entry for entry in board.entries if entry.card.analyses][: len(COLOURS)]
 
 
+@frozen
+class Sheet:
+    """All that a board's charts show, as plain data that can be sent to another process."""
+
+    dataset: str
+    protocol: str
+    headline: str
+    measure: str
+    thresholds: tuple[float, ...]
+    focus: int
+    entries: list[Entry]
+    trend: Columns | None
+
+
+def _sheets(boards: Sequence[Board]) -> list[Sheet]:
+    return [
+        Sheet(
+            dataset=board.dataset,
+            protocol=board.protocol_label,
+            headline=board.protocol.headline,
+            measure=SHAPES[board.protocol.shape].measure,
+            thresholds=board.protocol.iou,
+            focus=board.protocol.focus,
+            entries=drawn_entries(board),
+            trend=board.trend,
+        )
+        for board in boards
+    ]
+
+
 def chart_svgs(boards: Sequence[Board]) -> list[dict[str, str]]:
     """Each board's charts for the HTML report, by name."""
-    return isolated(partial(_draw, "svgs_of", boards))
+    return isolated(partial(_draw, "svgs_of", _sheets(boards)))
 
 
 def figure_files(run: Run, kind: ChartFormat) -> dict[str, bytes]:
-    return isolated(partial(_draw, "files_of", run.boards, kind))
+    return isolated(partial(_draw, "files_of", _sheets(run.boards), kind))
 
 
 def _draw(function: str, *arguments: object) -> Any:
