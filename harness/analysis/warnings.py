@@ -34,7 +34,7 @@ def check_outcomes(outcomes: Outcomes, protocols: Sequence[Protocol]) -> Iterato
         yield warning("unpredicted-classes", message, len(rows))
     if table.score is not None and (cap := protocol.max_dets_per_class):
         yield from _check_class_cap(path, np.bincount(table.label, minlength=len(objects))[objects > 0], cap)
-    if table.flags[0] & UNBOXED and not any(map(needs_shapes, protocols)):
+    if table.shapes and table.flags[0] & UNBOXED and not any(map(needs_shapes, protocols)):
         shapes = SHAPES[next(iter(table.shapes))].plural
         message = f"{path} has {shapes} and no boxes, so the boxes around them were scored. To score the {shapes}, pass"
         yield warning("boxes-from-shapes", f"{message} --protocol coco-{shapes}.")

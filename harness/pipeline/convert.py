@@ -8,6 +8,7 @@ from pathlib import Path
 from harness.alignment.row_checks import ambiguous_rows, not_finite_errors
 from harness.alignment.truth import with_images_in_order
 from harness.alignment.truth_checks import check_layout
+from harness.core.names import PICTURE_SUFFIXES
 from harness.core.settings import Reading, Settings
 from harness.core.table import Table
 from harness.findings import Finding, InputError, counted, listed, note, raise_errors, warning
@@ -89,9 +90,8 @@ def _protect(read: Inputs, doomed: list[Path]) -> None:
 
 def _forced(destination: Path, replaced: list[str], removed: list[str]) -> Iterator[Finding]:
     if replaced:
-        yield note(
-            "files-replaced", f"--force replaced {counted(len(replaced), 'file')}: {listed(replaced)}.", len(replaced)
-        )
+        message = f"--force replaced {counted(len(replaced), 'file')}: {listed(replaced, most=NAMED_FILES)}."
+        yield note("files-replaced", message, len(replaced))
     if removed:
         message = (
             f"--force removed {counted(len(removed), 'label file')} from {destination} that would have been read as "
@@ -124,6 +124,8 @@ def _check_destination(destination: Path, sources: Iterable[Path], is_folder: bo
     if destination.exists() and destination.is_dir() != is_folder:
         kind = "file" if is_folder else "folder"
         raise InputError.of("cannot-write", f"{destination} is a {kind}, and this format is not.")
+    if destination.is_file() and destination.suffix[1:].lower() in PICTURE_SUFFIXES:
+        raise InputError.of("cannot-write", f"{destination} is a picture, and only annotations are ever replaced.")
     if not force and (any(destination.iterdir()) if destination.is_dir() else os.path.lexists(destination)):
         message = f"{destination} already exists. Pass --force to replace its annotations."
         raise InputError.of("would-overwrite", message)

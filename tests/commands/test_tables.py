@@ -70,6 +70,11 @@ def test_columns_of_other_types_score_as_they_read():
     assert harness.evaluate(retyped(TRUTH), retyped(FOUND)).metrics["AP"] == pytest.approx(expected()["AP"], abs=1e-12)
 
 
+def test_flags_that_say_nothing_of_a_detection_are_harmless():
+    flagged = replace(FOUND, flags=np.full(len(FOUND), 255))
+    assert harness.evaluate(TRUTH, flagged).metrics["AP"] == pytest.approx(expected()["AP"], abs=1e-12)
+
+
 def test_rows_counted_from_the_end():
     everything = FOUND.take(np.arange(-len(FOUND), 0))
     assert harness.evaluate(TRUTH, everything).metrics["AP"] == pytest.approx(expected()["AP"], abs=1e-12)

@@ -71,6 +71,10 @@ def test_side_files(tmp_path):
     assert_refused(tmp_path, rows, class_map, "--to", "coco", "--truth", truth, "--class-map", class_map)
 
 
+def test_a_picture_that_was_never_opened(tmp_path):
+    assert_refused(tmp_path, TRUTH["voc"](tmp_path), put(tmp_path / "a.jpg", files.picture(8, 8)), "--to", "coco")
+
+
 def test_files_that_the_reader_found_by_itself(tmp_path):
     description = TRUTH["yolo"](tmp_path)
     for read in (

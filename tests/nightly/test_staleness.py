@@ -104,6 +104,14 @@ def test_emptied_labels_behind_an_unchanged_file_fail_the_gate(tmp_path, source)
     assert done.models["a"]["metrics"]["AP"] == pytest.approx(files.expected(SCENE._replace(results=left))["AP"])
 
 
+def test_a_list_whose_pictures_are_all_gone_never_scores_zero(tmp_path):
+    config = make_job(tmp_path, "picture list")
+    assert cli("run", config).code == 0
+    shutil.rmtree(tmp_path / "run")
+    done = cli("run", config, "--json")
+    assert (done.code, done.codes, done.models["a"]["rank"]) == (2, {"missing-path"}, None)
+
+
 def test_a_file_that_was_looked_for_and_appears_is_noticed(tmp_path):
     config = make_job(tmp_path, "picture list")
     label = next((tmp_path / "run/labels/val").iterdir())

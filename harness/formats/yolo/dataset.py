@@ -219,6 +219,9 @@ def _read_entries(
             "pictures, or at the same path with `labels` for `images`. Is this the right split?"
         )
         raise InputError.of("no-objects", message)
+    if entries and not labelled and not has_pictures:
+        message = f"{root} lists {listed(images.names)}, but neither a picture nor a label file is there."
+        raise InputError.of("missing-path", f"{message} Write the paths from the list's own folder.")
     paths = [entries[row][1] or "" for row in labelled]
     sizes, table = both(
         lambda: picture_sizes(pictures) if pictures else images.sizes,
