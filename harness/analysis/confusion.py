@@ -34,7 +34,7 @@ def confusion_cells(scored: Scored) -> Columns:
     def by_class(labels: np.ndarray) -> np.ndarray:
         return np.bincount(labels, minlength=background)
 
-    false = np.diff(np.searchsorted(np.flatnonzero(is_false), detections.ranking.starts)) - by_class(mistaken_for)
+    false = scored.counts[1]["FP"] - by_class(mistaken_for)
     own, edge = np.arange(background), np.full(background, background)
     mixed, mixed_counts = np.unique(true_label[taken].astype(np.int64) * background + mistaken_for, return_counts=True)
     true = np.concatenate([own, own, edge, mixed // background])

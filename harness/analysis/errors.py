@@ -35,7 +35,9 @@ def hit_objects(outcomes: Outcomes, is_kept: Bools | bool = True) -> Bools:
 
 def rows_where(outcomes: Outcomes, is_kept: Bools) -> Bools:
     """A mask over the ranked detections, as one over the predictions' rows."""
-    return occurring(outcomes.detections.ranking.rows[is_kept], len(outcomes.detections.table))
+    mask = np.zeros(len(outcomes.detections.table), bool)
+    mask[outcomes.detections.ranking.rows.astype(np.intp)] = is_kept
+    return mask
 
 
 def classify_errors(outcomes: Outcomes) -> Errors:

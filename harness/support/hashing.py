@@ -10,7 +10,7 @@ from typing import Any
 
 import xxhash
 
-BLOCK_BYTES = 256 << 10
+BLOCK_BYTES = 512 << 10
 
 
 def digest_of(*parts: Any) -> str:
@@ -32,10 +32,10 @@ def bytes_digest(data: bytes) -> str:
 
 
 def file_digest(path: Path | str) -> str:
-    state, block = xxhash.xxh3_128(), memoryview(bytearray(BLOCK_BYTES))
+    state = xxhash.xxh3_128()
     with open(path, "rb", buffering=0) as file:
-        while count := file.readinto(block):
-            state.update(block[:count])
+        while block := file.read(BLOCK_BYTES):
+            state.update(block)
     return state.hexdigest()
 
 
