@@ -43,7 +43,8 @@ def toy_file(path, count):
 
 
 def miss_rate(scored, part):
-    return averaged(1 - scored.curves.recall, scored, part)
+    _, recall = scored.curves
+    return averaged(1 - recall, scored, part)
 
 
 @pytest.fixture
@@ -83,7 +84,7 @@ def test_a_format_may_share_its_suffix(toys, monkeypatch, tmp_path):
     def read_folder(folder, reading):
         return read_toy(folder.root / files_in(folder)[0], reading)
 
-    entry = Format("toy folders", ("json",), lambda _: False, files_in=files_in, read_folder=read_folder)
+    entry = Format("toy folders", ("json",), lambda *_: False, files_in=files_in, read_folder=read_folder)
     monkeypatch.setitem(FORMATS, "toy-folder", entry)
     write(tmp_path / "coco/results.json", finding(4)[1])
     toy_file(tmp_path / "toys/a.toy.json", 4)

@@ -28,11 +28,8 @@ def image_weights(outcomes: Outcomes, seed: int, resample: int) -> Ints:
 
 def resample(scored: Scored, count: int, seed: int, by_class: Sequence[str]) -> tuple[Columns, Columns]:
     """The leading metrics in each resample; and per class, for those named in `by_class`."""
-    wanted = {
-        name: own._replace(part=own.part._replace(by_class=name in by_class))
-        for name, own in leading(scored.protocol).items()
-    }
-    subset = wanted[scored.protocol.headline].part.subset
+    wanted = {name: own._replace(by_class=name in by_class) for name, own in leading(scored.protocol).items()}
+    subset = wanted[scored.protocol.headline].subset
 
     def one(index: int) -> tuple[Metrics, Columns]:
         weights = image_weights(scored.outcomes, seed, index)

@@ -32,13 +32,13 @@ def largest_difference(outcomes: Outcomes, metrics: Metrics, class_aps: Array) -
     """Over every AP and AR, and every class's AP. Infinite if one side leaves undefined what the other does not."""
     protocol = outcomes.protocol
     wanted = {name: own for name, own in reported(protocol).items() if own.family in ("AP", "AR")}
-    caps = [*(own.part.cap for own in wanted.values() if own.part.cap), protocol.max_dets or 2**31]
+    caps = [*(own.cap for own in wanted.values() if own.cap), protocol.max_dets or 2**31]
     precision, recall = _accumulated(outcomes, caps)  # by threshold, recall point, class, size band and cap
 
     def theirs(own: Reported) -> float:
-        part, cells = own.part, precision if own.family == "AP" else recall
-        cells = cells[..., part.subset : part.subset + 1, caps.index(part.cap) if part.cap else -1]
-        return defined_mean(cells if part.threshold is None else cells[part.threshold])
+        cells = precision if own.family == "AP" else recall
+        cells = cells[..., own.subset : own.subset + 1, caps.index(own.cap) if own.cap else -1]
+        return defined_mean(cells if own.threshold is None else cells[own.threshold])
 
     expected = np.array([*map(theirs, wanted.values()), *precision[..., 0, -1].mean(axis=(0, 1))])
     found = np.array([*(metrics[name] for name in wanted), *class_aps], np.float64)

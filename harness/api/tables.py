@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from harness.api.docstrings import with_options
 from harness.core.options import JOINING_OPTIONS, LOADING_OPTIONS, parse_options, pick
-from harness.core.settings import settings_of
+from harness.core.settings import own_reading
 from harness.core.table import Table
 from harness.findings import InputError
 from harness.formats.tabular.memory import from_columns
@@ -23,7 +23,7 @@ def load(source: object, **options: object) -> Table:
     """
     if joining := list(pick(options, JOINING_OPTIONS)):
         raise InputError.of("bad-option", f"`{joining[0]}` needs the ground truth: pass it to evaluate or leaderboard.")
-    return load_table(source, settings_of(parse_options(options, LOADING_OPTIONS)).either_side)
+    return load_table(source, own_reading(parse_options(options, LOADING_OPTIONS)))
 
 
 @with_options(LOADING_OPTIONS)
@@ -52,5 +52,5 @@ def from_arrays(
     have no box.
     """
     numbers = {"score": scores, "crowd": crowd, "difficult": difficult, "area": area}
-    reading = settings_of(parse_options({"box": box}, LOADING_OPTIONS)).either_side
+    reading = own_reading(parse_options({"box": box}, LOADING_OPTIONS))
     return from_columns(images, classes, boxes, numbers, all_images, all_classes, reading)

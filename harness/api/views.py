@@ -11,7 +11,7 @@ from harness.analysis.calibration import expected_error
 from harness.api.docstrings import with_options
 from harness.core.options import OUTPUT_OPTIONS, parse_options
 from harness.core.results import Check, Columns, Run
-from harness.core.settings import Outputs, settings_of
+from harness.core.settings import Outputs, record_of
 from harness.evaluation.scored import Scored
 from harness.findings import Finding
 from harness.pipeline.plan import Plan, anchored
@@ -191,7 +191,7 @@ class Leaderboard(_Shown):
         Matches are not kept, so all options but `tex` score the models again. If an input has changed since, this
         raises InputError and writes nothing.
         """
-        wanted, path = settings_of(parse_options(outputs, OUTPUT_OPTIONS)).outputs, Path(folder).expanduser()
+        wanted, path = record_of(Outputs, parse_options(outputs, OUTPUT_OPTIONS)), Path(folder).expanduser()
         if wanted.details or wanted.has_charts:
             from harness.pipeline.again import write_again
 

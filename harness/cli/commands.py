@@ -11,7 +11,6 @@ from harness.core import options, values
 from harness.core.options import Given, Option, flag, parse_options
 from harness.core.protocols import PROTOCOLS, protocol_named
 from harness.core.results import Figure
-from harness.core.settings import settings_of
 from harness.core.signature import stored_rules
 from harness.findings import InputError, counted
 from harness.pipeline.job import Night, replacing_verdict, run_job
@@ -129,7 +128,7 @@ def convert(arguments: Namespace) -> int:
         message = f"{flag(joining[0])} is for joining predictions to a ground truth, so it needs --truth."
         raise InputError.of("bad-option", message)
     source, destination = Path(arguments.source), Path(arguments.destination)
-    table, findings = convert(source, destination, arguments.to, truth, settings_of(given), arguments.force)
+    table, findings = convert(source, destination, arguments.to, truth, given, arguments.force)
     text = f"Wrote {counted(len(table), 'box')} on {counted(len(table.images), 'image')} to {arguments.destination}"
     output.show(printable(text), [("", found) for found in findings])
     return 0

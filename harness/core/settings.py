@@ -1,4 +1,4 @@
-"""Parsed options as typed records. Nothing past this point looks an option up by its name."""
+"""Options that have been through `parse_options`, as typed records. The rules become a `Protocol` instead."""
 
 from dataclasses import fields, replace
 from pathlib import Path
@@ -80,27 +80,10 @@ class Outputs:
         return self.html or bool(self.figures)
 
 
-@frozen_value
-class Settings:
-    """Every option but the rules, which become a `Protocol`."""
-
-    truth: Reading
-    predictions: Reading
-    extras: Extras
-    outputs: Outputs
-    jobs: int | None
-
-    @property
-    def either_side(self) -> Reading:
-        """How to read a table that may be ground truth or predictions."""
-        truth, predictions = self.truth, self.predictions
-        return replace(truth, side=None, box=predictions.box or truth.box, row=predictions.row or truth.row)
-
-
 Record = TypeVar("Record", Extras, Outputs)
 
 
-def _record_of(kind: type[Record], given: Given) -> Record:
+def record_of(kind: type[Record], given: Given) -> Record:
     return kind(**{own.name: given[own.name] for own in fields(kind) if own.name in given})
 
 
@@ -113,7 +96,7 @@ def prediction_reading(given: Given) -> Reading:
     return Reading(side="predictions", split=given.get("split"), **pick(given, (*FILE_OPTIONS, *PREDICTION_OPTIONS)))
 
 
-def settings_of(given: Given) -> Settings:
-    """`given` must have been through `parse_options`."""
-    extras, outputs = _record_of(Extras, given), _record_of(Outputs, given)
-    return Settings(truth_reading(given), prediction_reading(given), extras, outputs, given.get("jobs"))
+def own_reading(given: Given) -> Reading:
+    """How to read a table that may be ground truth or predictions."""
+    truth = truth_reading(given)
+    return replace(truth, side=None, box=given.get("box", truth.box), row=given.get("row", truth.row))

@@ -7,7 +7,6 @@ import numpy as np
 from harness.core.arrays import Array, Bools, Floats
 from harness.core.results import Metrics, defined
 from harness.evaluation.matching import FALSE, HIT, Outcomes
-from harness.support.frozen import frozen
 
 
 def ratios(hits: Array, false: Array, objects: Array) -> dict[str, Array]:
@@ -16,21 +15,13 @@ def ratios(hits: Array, false: Array, objects: Array) -> dict[str, Array]:
         return {"precision": hits / (hits + false), "recall": hits / objects, "F1": f1}
 
 
-@frozen
-class Sweep:
-    """Pooled ratios at each score that a hit has, falling. Between two of these only false positives are added."""
-
-    confidences: Floats
-    ratios: dict[str, Array]
-
-    def reaching(self, measure: Literal["precision", "recall"], wanted: float) -> Metrics:
-        """The most recall at a wanted precision, or the highest confidence with a wanted recall."""
-        reached = np.flatnonzero(self.ratios[measure] >= wanted)
-        if not len(reached):
-            return {f"wanted_{measure}": wanted, "confidence": None} | dict.fromkeys(self.ratios)
-        at = reached[-1 if measure == "precision" else 0]
-        found = {name: float(values[at]) for name, values in self.ratios.items()}
-        return {f"wanted_{measure}": wanted, "confidence": float(self.confidences[at]), **found}
+def reaching(sweep: dict[str, Array], measure: Literal["precision", "recall"], wanted: float) -> Metrics:
+    """The most recall at a wanted precision, or the highest confidence with a wanted recall."""
+    reached = np.flatnonzero(sweep[measure] >= wanted)
+    if not len(reached):
+        return {f"wanted_{measure}": wanted} | dict.fromkeys(sweep)
+    at = reached[-1 if measure == "precision" else 0]
+    return {f"wanted_{measure}": wanted, **{name: float(values[at]) for name, values in sweep.items()}}
 
 
 def _sorted_scores(outcomes: Outcomes, outcome: int) -> Floats:
@@ -40,18 +31,20 @@ def _sorted_scores(outcomes: Outcomes, outcome: int) -> Floats:
     return scores
 
 
-def sweep_of(outcomes: Outcomes) -> Sweep:
+def sweep_of(outcomes: Outcomes) -> dict[str, Array]:
+    """Pooled ratios at each score that a hit has, falling. Between two of these only false positives are added."""
     hits, false = _sorted_scores(outcomes, HIT), _sorted_scores(outcomes, FALSE)
     firsts = np.flatnonzero(np.diff(hits, prepend=-np.inf))
     confidences = hits[firsts]
     hit_counts, false_counts = len(hits) - firsts, len(false) - np.searchsorted(false, confidences)
-    return Sweep(confidences[::-1], ratios(hit_counts[::-1], false_counts[::-1], outcomes.object_counts()[0].sum()))
+    objects = outcomes.object_counts()[0].sum()
+    return {"confidence": confidences[::-1], **ratios(hit_counts[::-1], false_counts[::-1], objects)}
 
 
-def best_f1(sweep: Sweep, outcomes: Outcomes) -> float | None:
+def best_f1(sweep: dict[str, Array], outcomes: Outcomes) -> float | None:
     """The highest confidence with the best F1."""
-    if len(sweep.confidences):
-        return float(sweep.confidences[sweep.ratios["F1"].argmax()])
+    if len(sweep["confidence"]):
+        return float(sweep["confidence"][sweep["F1"].argmax()])
     false = _sorted_scores(outcomes, FALSE)
     return float(false[-1]) if len(false) else None
 

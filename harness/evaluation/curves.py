@@ -7,7 +7,6 @@ from harness.core.protocols import RECALL_GRIDS, Interpolation, Protocol
 from harness.evaluation._curves import ALL_POINT, SAMPLED, TRAPEZOID, TRAPEZOID_RAMP, class_scores, curve_area
 from harness.evaluation.matching import HIT, IGNORED, Lanes, Outcomes
 from harness.evaluation.ranking import group_spans
-from harness.support.frozen import frozen
 from harness.support.threads import parallel_map
 
 METHODS = {"all-point": ALL_POINT, "trapezoid": TRAPEZOID, "trapezoid-ramp": TRAPEZOID_RAMP}
@@ -15,20 +14,17 @@ ROWS_PER_TASK = 262_144
 UNWEIGHTED = np.empty(0, np.int32)
 
 
-@frozen
-class Curves:
-    """What the precision-recall curves come to, by subset, threshold and class. NaN where there are no objects."""
-
-    area: Floats
-    recall: Floats  # at the curve's end
-
-
 def _method(interpolation: Interpolation) -> tuple[int, Floats]:
     return METHODS.get(interpolation, SAMPLED), np.array([*RECALL_GRIDS[interpolation], 0.0])
 
 
-def curves_of(outcomes: Outcomes, protocol: Protocol, weights: Ints | None = None, subset: int | None = None) -> Curves:
-    """With `weights`, each image counts as often as its weight says. With `subset`, the others are left undefined."""
+def curves_of(
+    outcomes: Outcomes, protocol: Protocol, weights: Ints | None = None, subset: int | None = None
+) -> tuple[Floats, Floats]:
+    """AP and final recall by subset, threshold and class; NaN where there are no objects.
+
+    With `weights`, each image counts as often as its weight says. With `subset`, the others are left undefined.
+    """
     detections, matches = outcomes.detections, outcomes.matches
     subsets = range(len(outcomes.objects.subsets)) if subset is None else [subset]
     objects = outcomes.object_counts().astype(np.float64)
@@ -72,7 +68,7 @@ def curves_of(outcomes: Outcomes, protocol: Protocol, weights: Ints | None = Non
     unknown = slice(1, 1 + len(protocol.size_bands)) if outcomes.objects.table.normalized else slice(0)
     area, recall = (with_empty_classes(cells, outcomes, protocol) for cells in (area, recall))
     area[unknown] = recall[unknown] = np.nan
-    return Curves(area, recall)
+    return area, recall
 
 
 def areas_of_statuses(status: Array, starts: Array, objects: Array, protocol: Protocol) -> Floats:

@@ -4,6 +4,7 @@ A protocol's `Summary` says which it reports and how each is broken down, so tha
 """
 
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -23,16 +24,6 @@ SMALLER_CAPS = (1, 10)
 FREQUENCIES = ("r", "c", "f")
 
 
-class Part(NamedTuple):
-    """What one value of a metric is taken over."""
-
-    subset: int = 0
-    threshold: int | None = None
-    frequency: str | None = None
-    cap: int | None = None
-    by_class: bool = False  # whether each class's value is wanted too
-
-
 Values = tuple[float | None, Array | None]  # the value over all classes, and that of each class
 
 
@@ -40,13 +31,30 @@ Values = tuple[float | None, Array | None]  # the value over all classes, and th
 class Metric:
     unit: Unit
     higher_is_better: bool | None  # None where neither is
-    measure: Callable[[Scored, Part], Values]
+    measure: Callable[[Scored, "Reported"], Values]
     in_every_protocol: bool = False  # If so, no `Summary` lists it.
     needs_scores: bool = True
     can_resample: bool = False  # It is true of those that read only `Scored.curves`, which follow the weights.
 
 
-def averaged(cells: Floats, scored: Scored, part: Part) -> Values:
+class Reported(NamedTuple):
+    """One value that a protocol reports, such as AP50: its metric, and what that is taken over."""
+
+    family: str  # the name of its metric
+    metric: Metric
+    subset: int = 0
+    threshold: int | None = None
+    frequency: str | None = None
+    cap: int | None = None
+    by_class: bool = False  # whether each class's value is reported too
+
+    @property
+    def sign(self) -> int:
+        """The factor that makes a better value a larger one."""
+        return -1 if self.metric.higher_is_better is False else 1
+
+
+def averaged(cells: Floats, scored: Scored, part: Reported) -> Values:
     """The mean of a value that is given by subset, threshold and class, over the part's cells that are defined."""
     chosen = cells[part.subset] if part.threshold is None else cells[part.subset, part.threshold, None]
     if part.frequency:
@@ -55,19 +63,21 @@ def averaged(cells: Floats, scored: Scored, part: Part) -> Values:
     return defined_mean(chosen), chosen.mean(axis=0) if part.by_class else None
 
 
-def _average_precision(scored: Scored, part: Part) -> Values:
-    return averaged(scored.curves.area, scored, part)
+def _average_precision(scored: Scored, part: Reported) -> Values:
+    area, _ = scored.curves
+    return averaged(area, scored, part)
 
 
-def _average_recall(scored: Scored, part: Part) -> Values:
+def _average_recall(scored: Scored, part: Reported) -> Values:
     if part.cap is None:
-        return averaged(scored.curves.recall, scored, part)
+        _, recall = scored.curves
+        return averaged(recall, scored, part)
     by_class = with_empty_classes(recall_within(scored.outcomes, part.cap), scored.outcomes, scored.protocol)
     return defined_mean(by_class), by_class
 
 
 def _as_ultralytics(place: int) -> Metric:
-    def measure(scored: Scored, _: Part) -> Values:
+    def measure(scored: Scored, _: Reported) -> Values:
         by_class = scored.shared(ultralytics_precision_recall)[place]
         return defined_mean(by_class), by_class
 
@@ -75,7 +85,7 @@ def _as_ultralytics(place: int) -> Metric:
 
 
 def _at_confidence(name: str, unit: Unit, higher_is_better: bool) -> Metric:
-    def measure(scored: Scored, _: Part) -> Values:
+    def measure(scored: Scored, _: Reported) -> Values:
         pooled, by_class = scored.counts
         return pooled[name], by_class[name]
 
@@ -97,52 +107,38 @@ METRICS: dict[str, Metric] = {
 }
 
 
-class Reported(NamedTuple):
-    """One value that a protocol reports, such as AP50."""
-
-    family: str  # the name of its metric
-    metric: Metric
-    part: Part
-
-    @property
-    def sign(self) -> int:
-        """The factor that makes a better value a larger one."""
-        return -1 if self.metric.higher_is_better is False else 1
-
-
-def _parts(breakdown: Breakdown, protocol: Protocol, is_leading: bool) -> Iterator[tuple[str, Part]]:
+def _parts(family: str, breakdown: Breakdown, protocol: Protocol) -> Iterator[tuple[str, Reported]]:
     """Each part with the suffix of its name. Only the headline's metric has its thresholds for each class too."""
+    part = partial(Reported, family, METRICS[family])
     if breakdown == "all":
-        yield "", Part(by_class=True)
+        yield "", part(by_class=True)
     elif breakdown == "threshold":
         for suffix, index in protocol.single_thresholds().items():
-            yield suffix, Part(threshold=index, by_class=is_leading)
+            yield suffix, part(threshold=index, by_class=protocol.headline.startswith(family))
     elif breakdown == "subset":
         for index, subset in enumerate(subsets_of(protocol)[1:], 1):
-            yield subset.name, Part(subset=index)
+            yield subset.name, part(subset=index)
     elif breakdown == "frequency":
         for frequency in FREQUENCIES:
-            yield frequency, Part(frequency=frequency)
+            yield frequency, part(frequency=frequency)
     elif breakdown == "smaller-cap":
         for cap in SMALLER_CAPS:
             if protocol.max_dets is None or cap < protocol.max_dets:
-                yield str(cap), Part(cap=cap)
+                yield str(cap), part(cap=cap)
     else:
         own_cap = protocol.max_dets if breakdown == "cap" else protocol.max_dets_per_image
-        yield str(own_cap or ""), Part(by_class=True)
+        yield str(own_cap or ""), part(by_class=True)
 
 
 def reported(protocol: Protocol) -> dict[str, Reported]:
     """Everything that the protocol reports, by name and in the order of a leaderboard's columns."""
     found = {}
     for family, breakdown in protocol.summary.metrics:
-        for suffix, part in _parts(breakdown, protocol, protocol.headline.startswith(family)):
+        for suffix, part in _parts(family, breakdown, protocol):
             name = family + suffix
-            found[name] = Reported(
-                family, METRICS[family], part._replace(by_class=True) if name == protocol.headline else part
-            )
+            found[name] = part._replace(by_class=True) if name == protocol.headline else part
     shared = {name: metric for name, metric in METRICS.items() if metric.in_every_protocol}
-    return found | {name: Reported(name, metric, Part(by_class=True)) for name, metric in shared.items()}
+    return found | {name: Reported(name, metric, by_class=True) for name, metric in shared.items()}
 
 
 def leading(protocol: Protocol) -> dict[str, Reported]:
@@ -152,7 +148,7 @@ def leading(protocol: Protocol) -> dict[str, Reported]:
     return {protocol.headline: headline} | {
         name: own
         for name, own in everything.items()
-        if (own.family, own.part.subset) == (headline.family, headline.part.subset) and own.part.threshold is not None
+        if (own.family, own.subset) == (headline.family, headline.subset) and own.threshold is not None
     }
 
 
@@ -161,16 +157,16 @@ def measure(scored: Scored, wanted: Mapping[str, Reported]) -> tuple[Metrics, di
     overall: Metrics = {}
     per_class = {}
     for name, own in wanted.items():
-        value, by_class = own.metric.measure(scored, own.part)
+        value, by_class = own.metric.measure(scored, own)
         is_known = scored.has_scores or not own.metric.needs_scores
         overall[name] = defined(value) if is_known and value is not None else None
-        if own.part.by_class and by_class is not None:
+        if own.by_class and by_class is not None:
             per_class[name] = by_class if is_known else np.full(len(by_class), np.nan)
     return overall, per_class
 
 
 def by_threshold(scored: Scored, own: Reported) -> list[float | None]:
     """The value at each of the protocol's thresholds."""
-    parts = [Part(own.part.subset, index) for index in range(len(scored.protocol.iou))]
+    parts = [own._replace(threshold=index, by_class=False) for index in range(len(scored.protocol.iou))]
     values = [own.metric.measure(scored, part)[0] for part in parts]
     return [defined(value) if scored.has_scores and value is not None else None for value in values]

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from dataclasses import field
 from typing import Any, TypeVar
 
-from harness.core.arrays import Array, Ints
+from harness.core.arrays import Array, Floats, Ints
 from harness.core.protocols import Protocol
 from harness.core.results import Metrics
 from harness.core.settings import Extras
-from harness.evaluation.counts import Sweep, best_f1, count_at, sweep_of
-from harness.evaluation.curves import Curves, curves_of
+from harness.evaluation.counts import best_f1, count_at, sweep_of
+from harness.evaluation.curves import curves_of
 from harness.evaluation.matching import Outcomes
 from harness.support.frozen import frozen, lazy
 
@@ -32,11 +32,12 @@ class Scored:
         return self.outcomes.detections.table.score is not None
 
     @lazy
-    def curves(self) -> Curves:
+    def curves(self) -> tuple[Floats, Floats]:
+        """AP and final recall by subset, threshold and class."""
         return curves_of(self.outcomes, self.protocol, self.weights, self.only_subset)
 
     @lazy
-    def sweep(self) -> Sweep:
+    def sweep(self) -> dict[str, Array]:
         return sweep_of(self.outcomes)
 
     @lazy

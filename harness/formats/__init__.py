@@ -13,7 +13,6 @@ from harness.support.frozen import frozen
 if TYPE_CHECKING:
     from harness.core.settings import Reading, Side
     from harness.core.table import Table
-    from harness.formats.clues import FileStart
     from harness.formats.folders import Folder
     from harness.support.atomic import Content
 
@@ -32,7 +31,7 @@ class Format:
 
     title: str  # as help and messages name it
     suffixes: tuple[str, ...] = ()
-    recognise: Callable[["FileStart"], bool] | None = None  # Without it, the suffix decides.
+    recognise: Callable[[Path, str], bool] | None = None  # It gets a file's start too. Without it, the suffix decides.
     read: Callable[[Path, "Reading"], "Table"] | None = None
     files_in: Callable[["Folder"], list[str]] | None = None  # The files of a folder that are this format's.
     read_folder: Callable[["Folder", "Reading"], "Table"] | None = None

@@ -8,56 +8,52 @@ from harness.core.names import PICTURE_SUFFIXES
 from harness.core.settings import Reading
 from harness.formats import files
 from harness.formats.folders import Folder, scan
-from harness.support.frozen import frozen
 
 
-@frozen
-class FileStart:
-    path: Path
-    suffix: str  # in lower case, without its dot
-    head: str
+def suffix_of(path: Path) -> str:
+    return path.suffix[1:].lower()
 
 
-def is_json(start: FileStart) -> bool:
+def is_json(path: Path, head: str) -> bool:
     """A NUL means UTF-16, for which detection has a better message than a parser."""
-    return start.head.startswith(("{", "[")) or (start.suffix == "json" and "\0" not in start.head)
+    return head.startswith(("{", "[")) or (suffix_of(path) == "json" and "\0" not in head)
 
 
-def is_xml(start: FileStart) -> bool:
-    return not is_json(start) and (start.head.startswith("<") or start.suffix == "xml")
+def is_xml(path: Path, head: str) -> bool:
+    return not is_json(path, head) and (head.startswith("<") or suffix_of(path) == "xml")
 
 
 def _has_cvat_root(head: str) -> bool:
     return bool(re.search(r"<annotations[\s>]", head.replace("\0", "")))
 
 
-def is_cvat(start: FileStart) -> bool:
-    return is_xml(start) and _has_cvat_root(start.head)
+def is_cvat(path: Path, head: str) -> bool:
+    return is_xml(path, head) and _has_cvat_root(head)
 
 
-def _has_rows(start: FileStart) -> bool:
-    return "\0" not in start.head and not is_json(start) and not is_xml(start)
+def _has_rows(path: Path, head: str) -> bool:
+    return "\0" not in head and not is_json(path, head) and not is_xml(path, head)
 
 
-def is_csv(start: FileStart) -> bool:
+def is_csv(path: Path, head: str) -> bool:
     from harness.formats.tabular.read import has_header
 
-    return _has_rows(start) and (start.suffix in ("csv", "tsv") or has_header(start.head))
+    return _has_rows(path, head) and (suffix_of(path) in ("csv", "tsv") or has_header(head))
 
 
-def is_text(start: FileStart) -> bool:
-    return start.suffix == "txt" and _has_rows(start) and not is_csv(start)
+def is_text(path: Path, head: str) -> bool:
+    return suffix_of(path) == "txt" and _has_rows(path, head) and not is_csv(path, head)
 
 
-def is_picture_list(start: FileStart) -> bool:
-    first_line = start.head.partition("\n")[0].strip()
-    return is_text(start) and first_line.rpartition(".")[2].lower() in PICTURE_SUFFIXES
+def is_picture_list(path: Path, head: str) -> bool:
+    first_line = head.partition("\n")[0].strip()
+    return is_text(path, head) and first_line.rpartition(".")[2].lower() in PICTURE_SUFFIXES
 
 
-def is_voc_results(start: FileStart) -> bool:
+def is_voc_results(path: Path, head: str) -> bool:
     from harness.formats.voc.result_files import result_files
 
-    return is_text(start) and bool(result_files(Folder.of_file(start.path, "txt")))
+    return is_text(path, head) and bool(result_files(Folder.of_file(path, "txt")))
 
 
 def cvat_files(folder: Folder) -> list[str]:

@@ -8,7 +8,7 @@ from harness.core.settings import Reading
 from harness.core.table import Table
 from harness.findings import InputError, listed, note
 from harness.formats import FORMATS, files, titles
-from harness.formats.clues import FileStart
+from harness.formats.clues import suffix_of
 from harness.formats.folders import SPLIT_NAMES, Folder, choose_split, scan
 from harness.support import limits
 
@@ -27,22 +27,22 @@ def read_path(path: Path, reading: Reading) -> Table:
 
 
 def _read_file(path: Path, reading: Reading) -> Table:
-    start = FileStart(path, path.suffix[1:].lower(), files.head_of(path, reading.encoding))
-    if not start.head and start.suffix != "txt":  # An empty label file is an image without objects.
-        hint = " No detections is written `[]`." if start.suffix == "json" and reading.side != "truth" else ""
+    suffix, head = suffix_of(path), files.head_of(path, reading.encoding)
+    if not head and suffix != "txt":  # An empty label file is an image without objects.
+        hint = " No detections is written `[]`." if suffix == "json" and reading.side != "truth" else ""
         raise InputError.of("malformed-file", f"{path} is empty, as if its writer failed.{hint}")
-    named_first = sorted(FORMATS.values(), key=lambda format: start.suffix not in format.suffixes)
+    named_first = sorted(FORMATS.values(), key=lambda format: suffix not in format.suffixes)
     for format in named_first:
-        if not (format.recognise(start) if format.recognise else start.suffix in format.suffixes):
+        if not (format.recognise(path, head) if format.recognise else suffix in format.suffixes):
             continue
         if format.read:
             return format.read(path, reading)
         if format.read_folder:
             return format.read_folder(Folder.of_file(path, format.suffixes[0]), reading)
-    if "\0" in start.head and start.suffix in named_first[0].suffixes:
+    if "\0" in head and suffix in named_first[0].suffixes:
         message = f"{path} is not UTF-8 text; it may be UTF-16. Save it as UTF-8, or pass --encoding utf-16."
         raise InputError.of("wrong-encoding", message)
-    fix = next((fix for suffixes, fix in FIRST_STEPS.items() if start.suffix in suffixes), "")
+    fix = next((fix for suffixes, fix in FIRST_STEPS.items() if suffix in suffixes), "")
     raise InputError.of("unknown-format", f"{path} is in none of the formats that are read: {titles()}.{fix}")
 
 

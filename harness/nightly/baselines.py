@@ -140,7 +140,7 @@ def _unused_limits(gate: Gate, run: Run) -> list[Finding]:
         pair for protocol in protocols for pair in reported(protocol).items() if pair[1].metric.unit == "points"
     ]
     overall = dict.fromkeys(name for name, _ in in_points)
-    by_class = dict.fromkeys(name for name, own in in_points if own.part.by_class)
+    by_class = dict.fromkeys(name for name, own in in_points if own.by_class)
     limits = [(metric, overall) for metric in (*gate.min, *gate.max_drop)]
     limits += [(metric, by_class) for metric in (*gate.class_min, *gate.max_class_drop)]
     return [

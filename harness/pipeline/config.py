@@ -13,7 +13,7 @@ from harness.core import options, values
 from harness.core.options import Given, Option, parse_options
 from harness.core.protocols import PROTOCOLS
 from harness.core.results import Figure, Info
-from harness.core.settings import Reading, prediction_reading, settings_of, truth_reading
+from harness.core.settings import Extras, Outputs, Reading, prediction_reading, record_of, truth_reading
 from harness.evaluation.metrics import leading, reported
 from harness.findings import InputError, listed, quoted, suggestion
 from harness.formats.files import read_bytes
@@ -117,8 +117,8 @@ def read_config(path: Path, overrides: Given | None = None) -> Plan:
         raise place.error("needs at least one [datasets.NAME] and one [models.NAME].")
     planned = tuple(part for name, dataset in datasets.items() for part in _planned(place, name, dataset, models))
     require_free_columns(planned)
-    settings, gate = settings_of(top), _gate(place / "gate", top["gate"], planned) if "gate" in top else None
-    extras = settings.extras
+    gate = _gate(place / "gate", top["gate"], planned) if "gate" in top else None
+    extras, outputs = record_of(Extras, top), record_of(Outputs, top)
     if gate and gate.significant:
         extras = replace(
             extras, bootstrap=extras.bootstrap or GATE_RESAMPLES, resampled_by_class=tuple(gate.max_class_drop)
@@ -128,7 +128,7 @@ def read_config(path: Path, overrides: Given | None = None) -> Plan:
     expectations = tuple(
         _expectation(place / f"expect {number}", section, planned) for number, section in enumerate(expected, 1)
     )
-    return Plan(planned, extras, settings.outputs, top["output"], settings.jobs, expectations, gate, fingerprints=True)
+    return Plan(planned, extras, outputs, top["output"], top.get("jobs"), expectations, gate, fingerprints=True)
 
 
 def output_folder(path: Path) -> Path:

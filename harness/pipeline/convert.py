@@ -9,10 +9,12 @@ from harness.alignment.row_checks import ambiguous_rows, not_finite_errors
 from harness.alignment.truth import with_images_in_order
 from harness.alignment.truth_checks import check_layout
 from harness.core.names import PICTURE_SUFFIXES
-from harness.core.settings import Reading, Settings
+from harness.core.options import Given
+from harness.core.settings import Reading, own_reading, prediction_reading, truth_reading
 from harness.core.table import Table
 from harness.findings import Finding, InputError, counted, listed, note, raise_errors, warning
 from harness.formats import writers
+from harness.formats.clues import suffix_of
 from harness.formats.inputs import Inputs, recording
 from harness.formats.losses import losses
 from harness.geometry.survey import survey
@@ -23,13 +25,13 @@ NAMED_FILES = 50
 
 
 def convert(
-    source: Path, destination: Path, target: str, truth: Path | None, settings: Settings, force: bool
+    source: Path, destination: Path, target: str, truth: Path | None, given: Given, force: bool
 ) -> tuple[Table, list[Finding]]:
     """With `truth`, the source is predictions, and takes that ground truth's names, ids and sizes."""
-    writer, reading = writers()[target], settings.predictions if truth else settings.either_side
+    writer, reading = writers()[target], prediction_reading(given) if truth else own_reading(given)
     with recording(read := Inputs()):
         if truth:
-            true = load_truth(truth, settings.truth)
+            true = load_truth(truth, truth_reading(given))
             table = replace(load_predictions(source, reading, lambda: true, lambda: None), image_labels=None)
             places = {source, truth, *_places(table), *_places(true.table)}
         else:
@@ -124,7 +126,7 @@ def _check_destination(destination: Path, sources: Iterable[Path], is_folder: bo
     if destination.exists() and destination.is_dir() != is_folder:
         kind = "file" if is_folder else "folder"
         raise InputError.of("cannot-write", f"{destination} is a {kind}, and this format is not.")
-    if destination.is_file() and destination.suffix[1:].lower() in PICTURE_SUFFIXES:
+    if destination.is_file() and suffix_of(destination) in PICTURE_SUFFIXES:
         raise InputError.of("cannot-write", f"{destination} is a picture, and only annotations are ever replaced.")
     if not force and (any(destination.iterdir()) if destination.is_dir() else os.path.lexists(destination)):
         message = f"{destination} already exists. Pass --force to replace its annotations."

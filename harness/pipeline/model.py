@@ -9,6 +9,7 @@ from harness.core.overrides import protocol_label
 from harness.core.protocols import Protocol
 from harness.core.results import Columns, Entry, Metrics, Scorecard, plain_list
 from harness.core.table import Table
+from harness.evaluation.counts import reaching
 from harness.evaluation.matching import match
 from harness.evaluation.metrics import Reported, by_threshold, measure
 from harness.evaluation.objects import Objects, images_with_predictions, prepare_objects
@@ -92,8 +93,8 @@ def _scorecard(bench: Bench, scored: Scored, table: Table, fingerprint: str | No
 def _operating_points(scored: Scored) -> list[Metrics]:
     if not scored.has_scores:
         return []
-    by_precision = [scored.sweep.reaching("precision", value) for value in scored.extras.at_precision]
-    return by_precision + [scored.sweep.reaching("recall", value) for value in scored.extras.at_recall]
+    by_precision = [reaching(scored.sweep, "precision", value) for value in scored.extras.at_precision]
+    return by_precision + [reaching(scored.sweep, "recall", value) for value in scored.extras.at_recall]
 
 
 def _resampled(scored: Scored, headline: Reported) -> tuple[Columns, Columns]:

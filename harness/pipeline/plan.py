@@ -10,7 +10,7 @@ from harness.core.options import RULE_OPTIONS, Given, pick
 from harness.core.overrides import overridden
 from harness.core.protocols import Protocol, protocol_named
 from harness.core.results import Figure, Info
-from harness.core.settings import Extras, Outputs, Reading, settings_of
+from harness.core.settings import Extras, Outputs, Reading, prediction_reading, record_of, truth_reading
 from harness.formats.files import read_lines
 from harness.pipeline.naming import dataset_name
 from harness.support.frozen import frozen
@@ -83,12 +83,10 @@ def plan_for(
     info: Mapping[str, Info] | None = None,
 ) -> Plan:
     """One dataset whose models are all read alike, as on the command line and in the API."""
-    settings = settings_of(given)
-    planned = tuple(
-        Model(name, source, settings.predictions, (info or {}).get(name, {})) for name, source in models.items()
-    )
-    dataset = Dataset(dataset_name(truth), truth, settings.truth, protocols_for(protocols, given), planned)
-    return Plan((dataset,), settings.extras, settings.outputs, jobs=settings.jobs)
+    reading = prediction_reading(given)
+    planned = tuple(Model(name, source, reading, (info or {}).get(name, {})) for name, source in models.items())
+    dataset = Dataset(dataset_name(truth), truth, truth_reading(given), protocols_for(protocols, given), planned)
+    return Plan((dataset,), record_of(Extras, given), record_of(Outputs, given), jobs=given.get("jobs"))
 
 
 def anchored(plan: Plan) -> Plan:
