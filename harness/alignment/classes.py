@@ -10,7 +10,7 @@ from harness.alignment.class_diagnosis import Votes, diagnose_classes
 from harness.alignment.evidence import clear_winner
 from harness.alignment.numberings import DROPPED, PARENT, UNKNOWN, Numbering, Target, numbers_of
 from harness.alignment.truth import Truth
-from harness.core.arrays import Bools, occurring
+from harness.core.arrays import Bools, gathered, occurring
 from harness.core.boxes import is_normalized
 from harness.core.names import class_number
 from harness.core.settings import Reading
@@ -205,5 +205,5 @@ def _with_classes(
             fix = "--class-map if they are numbered or named differently, or --ignore-unknown-classes to leave them out"
             own_list = "" if true.declared else "--classes FILE with the model's class list, "
             findings.append(error("unknown-classes", f"{message} Pass {own_list}{fix}.", len(boxes)))
-    table = replace(table, classes=classes, label=rows.take(table.label))
+    table = replace(table, classes=classes, label=gathered(rows, table.label))
     return table.take(table.label >= 0) if (rows[used] < 0).any() else table, findings

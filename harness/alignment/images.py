@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from harness.alignment.evidence import clear_winner
-from harness.core.arrays import Array, Bools, Floats, Ints, evenly
+from harness.core.arrays import Array, Bools, Floats, Ints, evenly, gathered
 from harness.core.names import as_id
 from harness.core.settings import Reading
 from harness.core.table import Images, Table
@@ -188,5 +188,5 @@ def with_images(table: Table, rows: Ints, used: Bools, true: Images, as_backgrou
         sizes[rows[lacking]] = own_sizes[lacking]
         names = [table.images.names[row] for row in extra]
         images = Images([*true.names, *names], sizes, true.ids and [*true.ids, *names], true.named)
-    table = replace(table, images=images, image=rows.take(table.image))
+    table = replace(table, images=images, image=gathered(rows, table.image))
     return table.take(table.image >= 0) if (rows[used] < 0).any() else table

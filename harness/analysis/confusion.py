@@ -5,7 +5,6 @@ import numpy as np
 from harness.analysis.errors import hit_objects, rows_where
 from harness.core.arrays import distinct
 from harness.core.results import Columns
-from harness.evaluation.counts import confident
 from harness.evaluation.matching import FALSE, match_pairs, overlap, passing_ious
 from harness.evaluation.ranking import rank
 from harness.evaluation.scored import Scored
@@ -19,7 +18,7 @@ def confusion_cells(scored: Scored) -> Columns:
     outcomes = scored.outcomes
     objects, detections, protocol = outcomes.objects, outcomes.detections, outcomes.protocol
     table, true_label, background = detections.table, objects.table.label, len(detections.table.classes)
-    kept = confident(outcomes, scored.confidence)
+    kept = scored.is_confident
     hit, is_false = hit_objects(outcomes, kept), kept & (outcomes.status == FALSE)
     missed, passing = objects.counted & ~hit, passing_ious(protocol)[protocol.focus]
 

@@ -6,10 +6,9 @@ import numpy as np
 
 from harness.analysis.errors import BKG, MISS, TYPES, classify_errors, hit_objects
 from harness.analysis.localisation import best_ious
-from harness.core.arrays import Array, Bools
+from harness.core.arrays import Array
 from harness.core.results import Columns
 from harness.core.table import Table
-from harness.evaluation.counts import confident
 from harness.evaluation.matching import FALSE, HIT, overlap
 from harness.evaluation.scored import Scored
 from harness.geometry.pairs import ANY_OVERLAP
@@ -22,13 +21,9 @@ MOST_DRAWN = 300
 MOST_UNLABELLED = 1000
 
 
-def _confident(scored: Scored) -> Bools:
-    return confident(scored.outcomes, scored.confidence)
-
-
 def _at_confidence(scored: Scored) -> dict[str, tuple[Table, Array]]:
     objects, table = scored.outcomes.objects, scored.outcomes.detections.table
-    kept, status, ranked = _confident(scored), scored.outcomes.status, scored.outcomes.detections.ranking.rows
+    kept, status, ranked = scored.is_confident, scored.outcomes.status, scored.outcomes.detections.ranking.rows
     missed = np.flatnonzero(objects.counted & ~hit_objects(scored.outcomes, kept))
     hits, false = ranked[kept & (status == HIT)], ranked[kept & (status == FALSE)]
     return {"TP": (table, hits), "FP": (table, false), "FN": (objects.table, missed)}
@@ -51,7 +46,7 @@ def detection_rows(scored: Scored) -> dict[str, Array]:
         "IoU": both(_ious(scored), best_ious(outcomes, ANY_OVERLAP)[unmatched]),
         "outcome": both(outcomes.status, OUTCOMES.index("missed")),
         "error": both(kind, np.where(errors.missed[unmatched], MISS, -1)),
-        "confident": both(_confident(scored), False),
+        "confident": both(scored.is_confident, False),
         **dict(zip(BOX_COLUMNS, both(table.box[ranked], true.box[unmatched]).T, strict=True)),
     }
     order = np.argsort(columns["image"], kind="stable")
@@ -120,7 +115,7 @@ def gallery(scored: Scored) -> Columns:
 def unlabelled(scored: Scored) -> Columns:
     """The most confident detections that lie on no object at all."""
     outcomes, errors = scored.outcomes, scored.shared(classify_errors)
-    places = errors.places[(errors.kind == BKG) & _confident(scored)[errors.places]]
+    places = errors.places[(errors.kind == BKG) & scored.is_confident[errors.places]]
     places = places[np.argsort(-outcomes.ranked_scores[places], kind="stable")[:MOST_UNLABELLED]]
     table = outcomes.detections.table.take(outcomes.detections.ranking.rows[places])
     return {

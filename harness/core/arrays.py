@@ -6,11 +6,23 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from harness.support.threads import spans
+
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int32]
 Bools = NDArray[np.bool_]
 Array = NDArray[Any]
 Key = TypeVar("Key", bound=Hashable)
+
+ROWS_AT_ONCE = 65_536  # Working in pieces of this size keeps temporary columns out of the peak of memory.
+
+
+def gathered(values: Array, rows: Ints) -> Array:
+    """`values[rows]`, a piece at a time, since NumPy first copies the rows to 64 bits."""
+    result = np.empty(len(rows), values.dtype)
+    for span in spans(len(rows), ROWS_AT_ONCE):
+        result[span] = values.take(rows[span])
+    return result
 
 
 def occurring(rows: Ints, count: int) -> Bools:

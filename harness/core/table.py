@@ -11,13 +11,14 @@ from typing import TYPE_CHECKING, Literal, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from harness.core.arrays import Array, Bools, Floats, Ints
+from harness.core.arrays import ROWS_AT_ONCE, Array, Bools, Floats, Ints
 from harness.core.flags import CROWD, DIFFICULT
 from harness.core.names import Id, without_picture_suffix
 from harness.core.options import Layout, RowKind, VocPixels
 from harness.core.shapes import Masks, Ragged, ShapeColumn
 from harness.findings import EXAMPLES, Finding, listed
 from harness.support.frozen import frozen, lazy
+from harness.support.threads import spans
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -211,7 +212,9 @@ class Table:
 
     def box_areas(self) -> Floats:
         areas = np.maximum(self.box[:, 2], 0)
-        return np.multiply(areas, np.maximum(self.box[:, 3], 0), out=areas)
+        for span in spans(len(areas), ROWS_AT_ONCE):
+            areas[span] *= np.maximum(self.box[span, 3], 0)
+        return areas
 
     def areas(self) -> Floats:
         """The stored area where there is one, else the box's."""

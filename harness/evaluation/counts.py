@@ -4,7 +4,7 @@ from typing import Literal
 
 import numpy as np
 
-from harness.core.arrays import Array, Bools, Floats
+from harness.core.arrays import Array, Bools, Floats, gathered
 from harness.core.results import Metrics, defined
 from harness.evaluation.matching import FALSE, HIT, Outcomes
 
@@ -24,39 +24,52 @@ def reaching(sweep: dict[str, Array], measure: Literal["precision", "recall"], w
     return {f"wanted_{measure}": wanted, **{name: float(values[at]) for name, values in sweep.items()}}
 
 
-def _sorted_scores(outcomes: Outcomes, outcome: int) -> Floats:
-    """Rising, of the ranked detections with this outcome."""
-    scores = outcomes.ranked_scores[outcomes.status == outcome]
-    scores.sort()
-    return scores
+def _hit_and_false_scores(outcomes: Outcomes) -> tuple[Floats, Floats]:
+    """The first are sorted. The second have -inf for every other detection, which spares a copy."""
+    scores = gathered(outcomes.detections.score, outcomes.detections.ranking.rows)
+    hits = np.sort(scores[outcomes.status == HIT])
+    scores[outcomes.status != FALSE] = -np.inf
+    return hits, scores
+
+
+def _sweep(hits: Floats, false: Floats, objects: Array) -> dict[str, Array]:
+    false.sort()
+    firsts = np.flatnonzero(np.diff(hits, prepend=-np.inf))
+    confidences = hits[firsts]
+    hit_counts, false_counts = len(hits) - firsts, len(false) - np.searchsorted(false, confidences)
+    return {"confidence": confidences[::-1], **ratios(hit_counts[::-1], false_counts[::-1], objects)}
 
 
 def sweep_of(outcomes: Outcomes) -> dict[str, Array]:
     """Pooled ratios at each score that a hit has, falling. Between two of these only false positives are added."""
-    hits, false = _sorted_scores(outcomes, HIT), _sorted_scores(outcomes, FALSE)
-    firsts = np.flatnonzero(np.diff(hits, prepend=-np.inf))
-    confidences = hits[firsts]
-    hit_counts, false_counts = len(hits) - firsts, len(false) - np.searchsorted(false, confidences)
-    objects = outcomes.object_counts()[0].sum()
-    return {"confidence": confidences[::-1], **ratios(hit_counts[::-1], false_counts[::-1], objects)}
+    return _sweep(*_hit_and_false_scores(outcomes), outcomes.object_counts()[0].sum())
 
 
-def best_f1(sweep: dict[str, Array], outcomes: Outcomes) -> float | None:
+def best_f1(outcomes: Outcomes) -> float | None:
     """The highest confidence with the best F1."""
-    if len(sweep["confidence"]):
-        return float(sweep["confidence"][sweep["F1"].argmax()])
-    false = _sorted_scores(outcomes, FALSE)
-    return float(false[-1]) if len(false) else None
+    (hits, false), objects = _hit_and_false_scores(outcomes), outcomes.object_counts()[0].sum()
+    if not len(hits):
+        return float(false.max()) if (outcomes.status == FALSE).any() else None
+    # With more false positives than this, not even all the hits would reach the F1 of the median hit's confidence.
+    # So only the most confident ones are sorted, which are usually a small part.
+    found = len(hits) - len(hits) // 2
+    at_median = 2 * found / (found + np.count_nonzero(false >= hits[-found]) + objects)
+    too_many = int(2 * len(hits) / at_median - len(hits) - objects) + 2
+    if too_many < len(false):
+        false.partition(-too_many)
+    sweep = _sweep(hits, false[-too_many:], objects)
+    return float(sweep["confidence"][sweep["F1"].argmax()])
 
 
 def confident(outcomes: Outcomes, confidence: float | None) -> Bools:
     """Which of the ranked detections a confidence keeps. None keeps all."""
-    return outcomes.ranked_scores >= (-np.inf if confidence is None else confidence)
+    is_kept = outcomes.detections.score >= (-np.inf if confidence is None else confidence)
+    return gathered(is_kept, outcomes.detections.ranking.rows)
 
 
-def count_at(outcomes: Outcomes, confidence: float | None) -> tuple[Metrics, dict[str, Array]]:
+def count_kept(outcomes: Outcomes, is_kept: Bools) -> tuple[Metrics, dict[str, Array]]:
     """Pooled, and per class."""
-    kept, starts = np.flatnonzero(confident(outcomes, confidence)), outcomes.detections.ranking.starts
+    kept, starts = np.flatnonzero(is_kept), outcomes.detections.ranking.starts
     status, objects = outcomes.status[kept], outcomes.object_counts()[0]
     hits, false = (np.diff(np.searchsorted(kept[status == outcome], starts)) for outcome in (HIT, FALSE))
     counts = {"TP": hits, "FP": false, "FN": objects - hits}

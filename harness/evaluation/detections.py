@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from harness.core.arrays import Array, Bools, Floats, Ints, occurring
+from harness.core.arrays import Array, Bools, Floats, Ints, gathered, occurring
 from harness.core.boxes import from_xywh, to_xywh
 from harness.core.protocols import Protocol
 from harness.core.table import Table
@@ -32,7 +32,7 @@ class Detections:
 
     @lazy
     def ranked_images(self) -> Ints:
-        return self.table.image.take(self.ranking.rows)
+        return gathered(self.table.image, self.ranking.rows)
 
 
 def rank_detections(predictions: Table, objects: Objects) -> Detections:
@@ -66,7 +66,7 @@ def rank_detections(predictions: Table, objects: Objects) -> Detections:
     if objects.not_exhaustive and not protocol.class_agnostic:
         outside[objects.not_exhaustive.holds(table)] = IN_NO_SUBSET
     place = np.minimum(place, 255, out=place).astype(np.uint8)
-    return Detections(table, score, tie_break, ranking, place, outside.take(ranking.rows))
+    return Detections(table, score, tie_break, ranking, place, gathered(outside, ranking.rows))
 
 
 def _rows_in_scope(table: Table, objects: Objects) -> Bools | None:

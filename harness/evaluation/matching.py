@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from harness.core.arrays import Array, Bools, Floats, Ints
+from harness.core.arrays import Array, Bools, Floats, Ints, gathered
 from harness.core.protocols import Protocol
 from harness.core.table import Table
 from harness.evaluation._matching import match_lanes
@@ -68,7 +68,7 @@ class Outcomes:
 
     @lazy
     def ranked_scores(self) -> Floats:
-        return self.detections.score.take(self.detections.ranking.rows)
+        return gathered(self.detections.score, self.detections.ranking.rows)
 
     def matched_objects(self) -> Ints:
         """For each ranked detection, the object that it hit or was ignored for, or -1."""
@@ -109,7 +109,7 @@ def match_pairs(
 ) -> Matches:
     """Match in the ranking's order. Its groups must share no objects, as they are matched side by side."""
     protocol, subsets = objects.protocol, len(objects.subsets)
-    contenders = np.flatnonzero((pairs.starts[1:] > pairs.starts[:-1]).take(ranking.rows)).astype(np.int32)
+    contenders = np.flatnonzero(gathered(pairs.starts[1:] > pairs.starts[:-1], ranking.rows)).astype(np.int32)
     starts = np.searchsorted(contenders, ranking.starts.astype(np.int32)).astype(np.int64)
     rows = ranking.rows[contenders]
     matched = np.full(len(rows), -1, np.int32)

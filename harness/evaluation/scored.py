@@ -4,11 +4,11 @@ from collections.abc import Callable
 from dataclasses import field
 from typing import Any, TypeVar
 
-from harness.core.arrays import Array, Floats, Ints
+from harness.core.arrays import Array, Bools, Floats, Ints
 from harness.core.protocols import Protocol
 from harness.core.results import Metrics
 from harness.core.settings import Extras
-from harness.evaluation.counts import best_f1, count_at, sweep_of
+from harness.evaluation.counts import best_f1, confident, count_kept, sweep_of
 from harness.evaluation.curves import curves_of
 from harness.evaluation.matching import Outcomes
 from harness.support.frozen import frozen, lazy
@@ -45,11 +45,15 @@ class Scored:
         """Predictions without scores have no confidence, and all count."""
         if not self.has_scores:
             return None
-        return best_f1(self.sweep, self.outcomes) if self.extras.confidence is None else self.extras.confidence
+        return best_f1(self.outcomes) if self.extras.confidence is None else self.extras.confidence
+
+    @lazy
+    def is_confident(self) -> Bools:
+        return confident(self.outcomes, self.confidence)
 
     @lazy
     def counts(self) -> tuple[Metrics, dict[str, Array]]:
-        return count_at(self.outcomes, self.confidence)
+        return count_kept(self.outcomes, self.is_confident)
 
     def shared(self, compute: Callable[[Outcomes], Value]) -> Value:
         """`compute(outcomes)`, which is called only once."""

@@ -5,7 +5,6 @@ A reader that went to the file system by itself would let a stale score be reuse
 
 import io
 import os
-import re
 import stat
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -79,25 +78,24 @@ def size_of(path: Path) -> int:
         return path.stat().st_size
 
 
-def entries(folder: Path | str, pattern: str = "") -> tuple[list[str], list[str]]:
+def entries(folder: Path | str, endings: tuple[str, ...] = ()) -> tuple[list[str], list[str]]:
     """The sorted names of a folder's visible files and of its subfolders. A broken link counts as a file.
 
-    With a pattern, only the names that match it in any case are given, and so only those are recorded.
+    With endings, only the names that have one in any case are given, and so only those are recorded.
     """
     names: list[str] = []
     subfolders: list[str] = []
-    matches = re.compile(pattern, re.IGNORECASE).fullmatch if pattern else None
     with read_errors(folder), os.scandir(folder) as found:
         for entry in found:
             name = entry.name
-            if (matches and not matches(name)) or name[0] == "." or name in _NOT_DATA:
+            if (endings and not name.lower().endswith(endings)) or name[0] == "." or name in _NOT_DATA:
                 continue
             if entry.is_dir():
                 subfolders.append(name)
             elif entry.is_file() or not os.path.exists(entry):
                 names.append(name)
     answer = sorted(names), sorted(subfolders)
-    record("entries", folder, answer, pattern)
+    record("entries", folder, answer, "/".join(endings))
     return answer
 
 
@@ -185,11 +183,11 @@ def ask_again(questions: Sequence[Question]) -> Inputs | None:
     today = Inputs()
     try:
         with recording(today):
-            for topic, path, pattern in questions:
+            for topic, path, endings in questions:
                 if topic == "kind":
                     kind_of(path)
                 elif topic == "entries":
-                    entries(path, pattern)
+                    entries(path, tuple(endings.split("/")) if endings else ())
                 elif topic == "head":
                     head_of(path)
                 elif topic == "picture":

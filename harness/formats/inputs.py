@@ -10,7 +10,7 @@ from contextvars import ContextVar
 from typing import Literal
 
 Topic = Literal["kind", "entries", "head", "content", "picture"]
-Question = tuple[Topic, str, str]  # The topic, an absolute path, and the pattern that a folder's entries must match.
+Question = tuple[Topic, str, str]  # The topic, an absolute path, and any endings of entries, joined by `/`.
 
 
 class Inputs:
@@ -19,9 +19,9 @@ class Inputs:
         self.follows_paths = False  # Whether a file named other files, which may then lie anywhere.
         self._working_folder = os.path.join(os.getcwd(), "")
 
-    def question(self, topic: Topic, path: str | os.PathLike[str], pattern: str = "") -> Question:
+    def question(self, topic: Topic, path: str | os.PathLike[str], endings: str = "") -> Question:
         text = os.fspath(path)
-        return topic, text if os.path.isabs(text) else self._working_folder + text, pattern
+        return topic, text if os.path.isabs(text) else self._working_folder + text, endings
 
     def paths(self, *topics: Topic) -> list[str]:
         return sorted({path for topic, path, _ in self.answers if topic in topics})
@@ -45,7 +45,7 @@ def recording(inputs: Inputs | None) -> Iterator[None]:
         _current.reset(token)
 
 
-def record(topic: Topic, path: str | os.PathLike[str], answer: object, pattern: str = "") -> None:
+def record(topic: Topic, path: str | os.PathLike[str], answer: object, endings: str = "") -> None:
     """The first answer is kept, so that a file which changes while it is read fails the next comparison."""
     if inputs := current():
-        inputs.answers.setdefault(inputs.question(topic, path, pattern), answer)
+        inputs.answers.setdefault(inputs.question(topic, path, endings), answer)

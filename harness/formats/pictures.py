@@ -50,7 +50,7 @@ def picture_folders(source: Source, named: Path | None) -> list[Path]:
     names = ["JPEGImages", "images", source.split or dataset.stem.rpartition("_")[2]]
     folders = [base / name for base in near for name in names if name and files.is_folder(base / name)]
     with suppress(InputError):  # A folder may let its files be read without letting them be listed.
-        if files.entries(beside, r".*\.(jpe?g|png)")[0]:
+        if files.entries(beside, (".jpg", ".jpeg", ".png"))[0]:
             folders.append(beside)
     return folders
 

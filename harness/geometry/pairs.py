@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from harness.core.arrays import Array, Bools, Floats, Ints
+from harness.core.arrays import Array, Bools, Floats, Ints, gathered
 from harness.core.protocols import Arithmetic, Protocol
 from harness.core.table import Table
 from harness.geometry._boxes import box_pairs, index_objects
@@ -56,7 +56,7 @@ class Pairs:
 
     def where(self, keep: Bools) -> "Pairs":
         kept_before = np.concatenate([[0], np.cumsum(keep)]).astype(np.int32)
-        return Pairs(kept_before.take(self.starts), self.object[keep], self.iou[keep])
+        return Pairs(gathered(kept_before, self.starts), self.object[keep], self.iou[keep])
 
     def best(self) -> tuple[Floats, Ints]:
         """Each detection's highest IoU and the first object to have it; 0 and -1 where it overlaps none."""

@@ -80,7 +80,7 @@ def _with_inputs(entries: Sequence[Entry], read: Inputs, source: Path) -> Cached
     def relative(path: str) -> str:
         return path[len(folder) :] if (path + os.sep).startswith(folder) else path
 
-    questions = [(topic, relative(path), pattern) for topic, path, pattern in read.answers]
+    questions = [(topic, relative(path), endings) for topic, path, endings in read.answers]
     answers = list(read.answers.values())
     contents = sorted(
         (os.path.basename(path) if os.path.isabs(path) else path, str(answer))
@@ -105,7 +105,7 @@ def _still_holds(cached: Cached, source: Path) -> bool:
         return False
     folder = os.path.join(source.parent, "")
     questions: list[Question] = [
-        (topic, path if os.path.isabs(path) else folder + path, pattern) for topic, path, pattern in cached.questions
+        (topic, path if os.path.isabs(path) else folder + path, endings) for topic, path, endings in cached.questions
     ]
     today = files.ask_again(questions)
     return today is not None and digest_of([today.answers[question] for question in questions]) == cached.answers

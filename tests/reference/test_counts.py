@@ -2,6 +2,7 @@
 
 from fractions import Fraction
 
+import numpy as np
 import pytest
 from reference.oracles.coco import coco_outcomes
 from reference.oracles.naive import voc_outcomes
@@ -83,3 +84,18 @@ def test_equal_f1_goes_to_the_higher_confidence():
 def test_tied_scores_are_kept_together():
     result = harness.evaluate(*two_objects([0.9, 0.6], [0.6]))  # a cut inside the tie would give F1 1
     assert_agrees(result, Scores({"confidence": 0.6, "TP": 2, "FP": 1, "FN": 0, "F1": 4 / 5}, {}))
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_best_f1_among_many_false_positives(seed):
+    rng = np.random.default_rng(seed)
+    objects, count = int(rng.integers(1, 40)), 400
+    is_hit = np.arange(count) < rng.integers(1, objects + 1)
+    scores = (rng.random(count) ** np.where(is_hit, 1, rng.choice([1, 5, 50]))).round(rng.choice([1, 3]))
+    truth = harness.from_arrays(
+        images=np.arange(objects), classes=["a"] * objects, boxes=[[0, 0, 9, 9]] * objects, all_images=np.arange(count)
+    )
+    boxes = np.where(is_hit[:, None], [0, 0, 9, 9], [500, 300, 3, 90])
+    found = harness.from_arrays(images=np.arange(count), classes=["a"] * count, boxes=boxes, scores=scores)
+    f1 = {cut: 2 * (is_hit & (scores >= cut)).sum() / ((scores >= cut).sum() + objects) for cut in sorted(scores)[::-1]}
+    assert harness.evaluate(truth, found, "voc12").metrics["confidence"] == max(f1, key=f1.get)

@@ -91,7 +91,7 @@ def _nearby_classes(folders: Sequence[Path], reading: Reading) -> tuple[Classes 
 
 
 def _class_list_in(folder: Path) -> Path | None:
-    present = {name.lower(): name for name in files.entries(folder, "|".join(map(re.escape, CLASS_LISTS)))[0]}
+    present = {name.lower(): name for name in files.entries(folder, CLASS_LISTS)[0]}
     paths = (folder / present[name] for name in CLASS_LISTS if name in present)
     return next((path for path in paths if files.is_file(path)), None)
 

@@ -29,7 +29,7 @@ def _starts_with_row(path: Path) -> bool:
 def description_in(folder: Path) -> Path | None:
     """The folder's data.yaml or obj.data, under any name."""
     candidates = [
-        folder / name for name in files.entries(folder, r".*\.(ya?ml|data)")[0] if files.is_file(folder / name)
+        folder / name for name in files.entries(folder, (".yaml", ".yml", ".data"))[0] if files.is_file(folder / name)
     ]
     candidates = [path for path in candidates if re.search(rb"(?m)^\W*(names|nc)\b", files.read_bytes(path))]
     usual = [path for path in candidates if path.stem.lower() in ("data", "dataset", "obj")]
