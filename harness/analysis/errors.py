@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from harness.core.arrays import Array, Bools, Ints, occurring
+from harness.core.arrays import Array, Bools, Ints, gathered, occurring
 from harness.core.results import Columns, defined
 from harness.evaluation.curves import areas_of_statuses, defined_mean, with_empty_classes
 from harness.evaluation.matching import FALSE, HIT, IGNORED, Outcomes, overlap, passing_ious
@@ -49,7 +49,7 @@ def classify_errors(outcomes: Outcomes) -> Errors:
     pairs = overlap(objects, table, floor, rows_where(outcomes, is_false), objects.index_across_classes)
     counted, same = objects.counted[pairs.object], objects.table.label[pairs.object] == table.label[pairs.detection]
     (own_iou, own), (other_iou, other) = parallel_map(
-        lambda keep: [column[rows] for column in pairs.where(keep).best()], [counted & same, counted & ~same]
+        lambda keep: [gathered(column, rows) for column in pairs.where(keep).best()], [counted & same, counted & ~same]
     )
     kind = np.full(len(rows), BOTH, np.uint8)  # The first type that fits wins, so they are set in reverse.
     kind[np.maximum(own_iou, other_iou) <= BACKGROUND_IOU] = BKG
@@ -96,6 +96,6 @@ def _promoted(outcomes: Outcomes, errors: Errors) -> Array:
     """For each unmatched object, the most confident error aimed at it."""
     aimed = np.flatnonzero(errors.target >= 0)
     aimed = aimed[errors.unmatched[errors.target[aimed]]]
-    places = errors.places[aimed]
-    aimed = aimed[np.lexsort((outcomes.detections.ranking.rows[places], -outcomes.ranked_scores[places]))]
+    rows = outcomes.detections.ranking.rows[errors.places[aimed]]
+    aimed = aimed[np.lexsort((rows, -outcomes.detections.score[rows]))]
     return aimed[np.unique(errors.target[aimed], return_index=True)[1]]
