@@ -2,27 +2,29 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 Severity = Literal["error", "warning", "note"]
 # fmt: off
 Code = Literal[
-    "ambiguous-classes", "ambiguous-folder", "ambiguous-image-join", "ambiguous-rows", "ambiguous-split",
-    "ambiguous-stem", "annotation-id-zero", "bad-config", "bad-keypoints", "bad-mask", "bad-option", "bad-table",
-    "baseline-accepted", "baseline-not-comparable", "box-layout", "box-scale", "boxes-from-shapes", "cannot-write",
-    "cap-below-objects", "class-list-found", "class-map-unused", "class-mismatch", "class-numbering",
-    "classes-without-objects", "cluster-failed", "duplicate-detections", "duplicate-objects", "few-per-class",
-    "files-removed", "files-replaced", "history-too-new", "history-unusable", "ignore-field", "image-join",
-    "image-mismatch", "images-numbered", "implausible-area", "input-changed", "inverted-boxes", "inverted-objects",
-    "joined-rows", "labels-without-pictures", "limit-exceeded", "low-coverage", "malformed-file", "malformed-record",
-    "missing-path", "missing-shapes", "missing-sizes", "mixed-folder", "model-vanished", "no-class-joins",
-    "no-detections", "no-image-sizes", "no-objects", "no-scores", "not-finite", "not-kept", "nothing-readable",
-    "outside-image", "poor-fit", "protocol-does-not-apply", "repeated-annotation-ids", "repeated-category-ids",
-    "repeated-image-ids", "row-reading", "scores-cut", "scores-cut-differently", "shapes-skipped", "split-unused",
-    "swapped-paths", "tied-scores", "truth-has-scores", "unknown-classes", "unknown-format", "unknown-images",
-    "unknown-split", "unlabelled-images", "unlisted-id", "unpredicted-classes", "unreadable-file",
-    "unreadable-picture", "unsafe-content", "verify-does-not-apply", "voc-pixels", "would-overwrite",
-    "wrong-encoding", "zero-based-voc",
+    "ambiguous-classes", "ambiguous-columns", "ambiguous-folder", "ambiguous-image-join", "ambiguous-rows",
+    "ambiguous-split", "ambiguous-stem", "annotation-id-zero", "backup-skipped", "bad-config", "bad-keypoints",
+    "bad-mask", "bad-option", "bad-table", "baseline-accepted", "baseline-not-comparable", "box-layout", "box-scale",
+    "boxes-from-shapes", "cannot-write", "cap-below-objects", "class-list-found", "class-map-unused", "class-mismatch",
+    "class-numbering", "class-spelling", "classes-without-objects", "cluster-failed", "doubtful-crowds",
+    "duplicate-detections", "duplicate-objects", "few-per-class", "field-left-out", "files-removed", "files-replaced",
+    "foreign-format", "history-too-new", "history-unusable", "ignore-field", "image-join", "image-mismatch",
+    "images-filtered", "images-numbered", "images-skipped", "implausible-area", "input-changed", "inverted-boxes",
+    "inverted-objects", "joined-rows", "labels-without-pictures", "limit-exceeded", "low-coverage", "malformed-file",
+    "malformed-record", "missing-area", "missing-image-labels", "missing-path", "missing-shapes", "missing-sizes",
+    "mixed-folder", "model-vanished", "no-class-joins", "no-detections", "no-image-sizes", "no-objects", "no-scores",
+    "not-finite", "not-kept", "nothing-readable", "outside-image", "path-guessed", "placeholder-rows", "poor-fit",
+    "protocol-does-not-apply", "repeated-annotation-ids", "repeated-category-ids", "repeated-image-ids", "row-reading",
+    "same-figures", "scores-cut", "scores-cut-differently", "shapes-skipped", "split-chosen", "split-leak",
+    "split-unused", "swapped-paths", "tied-scores", "truth-has-scores", "unknown-classes", "unknown-format",
+    "unknown-images", "unknown-split", "unlabelled-images", "unlisted-id", "unpredicted-classes", "unreadable-file",
+    "unreadable-picture", "unsafe-content", "verify-does-not-apply", "voc-pixels", "would-overwrite", "wrong-encoding",
+    "zero-based-voc",
 ]
 # fmt: on
 EXAMPLES = 3
@@ -36,6 +38,17 @@ class Finding:
     severity: Severity
     message: str
     count: int = 1
+
+    def record(self) -> dict[str, object]:
+        return {"code": self.code, "severity": self.severity, "message": self.message, "count": self.count}
+
+
+@dataclass(frozen=True)
+class Doubt(Finding):
+    """An error that any of these values of an option would settle."""
+
+    option: str = ""
+    choices: tuple[object, ...] = ()
 
 
 def error(code: Code, message: str, count: int = 1) -> Finding:
@@ -63,6 +76,11 @@ class InputError(ValueError):
     @classmethod
     def of(cls, code: Code, message: str) -> "InputError":
         return cls([error(code, message)])
+
+
+def by_severity(found: Finding) -> int:
+    """A key that sorts errors first."""
+    return get_args(Severity).index(found.severity)
 
 
 def has_error(findings: Iterable[Finding]) -> bool:

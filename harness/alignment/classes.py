@@ -1,70 +1,134 @@
 """Which class of the ground truth each predicted class is."""
 
+import json
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from harness.alignment.class_diagnosis import Votes, diagnose_classes
+from harness.alignment.class_diagnosis import Mismatch, find_mismatch
 from harness.alignment.evidence import clear_winner
 from harness.alignment.numberings import DROPPED, PARENT, UNKNOWN, Numbering, Target, numbers_of
-from harness.alignment.truth import Truth
+from harness.alignment.prediction_checks import check_spellings
+from harness.alignment.truth import Scope, Truth
+from harness.alignment.votes import Votes
+from harness.core import values
 from harness.core.arrays import Bools, gathered, occurring
 from harness.core.boxes import is_normalized
 from harness.core.names import class_number
 from harness.core.settings import Reading
 from harness.core.table import Classes, Table
-from harness.findings import Finding, InputError, counted, error, listed, note, quoted, suggestion, warning
+from harness.findings import (
+    Doubt,
+    Finding,
+    InputError,
+    counted,
+    error,
+    has_error,
+    listed,
+    note,
+    quoted,
+    suggestion,
+    warning,
+)
+
+MOSTLY_RIGHT = 0.9  # With this share of right classes, no other numbering of all of them can be much better.
+MOST_ENTRIES = 100  # A longer class map is not spelt out in a message.
 
 
-def join_classes(table: Table, truth: Truth, reading: Reading, votes: Votes) -> tuple[Table, list[Finding]]:
+def join_classes(
+    table: Table, truth: Truth, reading: Reading, votes: Votes, scope: Scope
+) -> tuple[Table, list[Finding]]:
     """The table on the ground truth's classes, followed by any that only the predictions have.
 
     A class map that was given as a file must already have been read.
     """
-    found, true = table.classes, truth.table.classes
-    used = occurring(table.label, len(found))
-    target = Target(true, found.listing)
+    true, used = truth.table.classes, occurring(table.label, len(table.classes))
+    numbering, others, findings = _numbering(table, true, reading, used, votes)
+    if has_error(findings):
+        return table, findings
+    if not scope.ignores_classes:
+        findings += check_spellings(table, truth, numbering, used, reading)
+        joins = bool(others) or (numbering.rows[used] >= 0).any()  # Otherwise that is the fault to name.
+        if (
+            not has_error(findings)
+            and joins
+            and len(votes)
+            and (mismatch := find_mismatch(numbering, others, used, votes))
+        ):
+            findings.append(_mismatch_finding(table, true, reading, used, votes, numbering, mismatch))
+    if has_error(findings):  # Its advice comes first, and may leave no class unknown.
+        return table, findings
+    table, unknown = _with_classes(table, numbering, used, true, reading, scope)
+    return table, [*findings, *unknown]
+
+
+def _numbering(
+    table: Table, true: Classes, reading: Reading, used: Bools, votes: Votes
+) -> tuple[Numbering, list[Numbering], list[Finding]]:
+    """The numbering to use, and any others that are worth trying. An option for one would replace a file's entries."""
+    found, target = table.classes, Target(true, table.classes.listing)
     numbers = numbers_of(found, true)
-    if (
-        numbers is None
-        and found.ids
-        and isinstance(reading.class_map, int | str)
-        and set(found.names).isdisjoint(true.names)
-    ):
+    is_by_option = isinstance(reading.class_map, int | str)
+    if numbers is None and found.ids and is_by_option and set(found.names).isdisjoint(true.names):
         numbers = found.ids, True
     entries = reading.class_map if isinstance(reading.class_map, dict) else {}
     mapped = _from_file(entries, found, target, numbers is not None)
     possible = _candidates(found, target, numbers, reading)
     if not (table.source.format == "yolo" and is_normalized(table.source.box)):
         possible += _numbers_as_names(found, target, reading)
-    candidates = [mapped(numbering) for numbering in possible]
-    numbering, findings = _choose(candidates, used, votes, table.source.path)
-    if (
-        len(table)
-        and not findings
-        and numbering.option != "FILE"
-        and numbers
-        and not numbers[1]
-        and true.named
-        and not (target.listing or true.declared or true.ids)
-    ):
+    numbering, findings = _choose(list(map(mapped, possible)), used, votes, table.source.path)
+    is_alphabetical = true.named and not (target.listing or true.declared or true.ids)
+    if len(table) and not findings and numbering.option != "FILE" and numbers and not numbers[1] and is_alphabetical:
         message = (
-            f"{table.source.path}: class numbers were read as positions in the ground truth's names, "
-            "in alphabetical order"
+            f"{table.source.path}: class numbers were read as positions in the ground truth's names, in alphabetical "
+            f"order ({listed(true.names)}). --classes FILE gives another list."
         )
-        findings.append(
-            note("class-numbering", f"{message} ({listed(true.names)}). --classes FILE gives another list.")
-        )
+        findings.append(note("class-numbering", message))
     if entries and len(table):
         findings += _unused_entries(entries, table, numbering)
-    if not any(finding.severity == "error" for finding in findings):
-        others = [mapped(other) for other in target.alternatives(*numbers)] if numbers else []
-        findings += diagnose_classes(table, numbering, others, used, votes, is_stated=reading.class_map is not None)
-        table, unknown = _with_classes(table, numbering, used, true, reading)
-        findings += unknown
-    return table, findings
+    if not numbers or entries or votes.share(numbering.rows) >= MOSTLY_RIGHT:
+        return numbering, [], findings
+    return numbering, target.alternatives(*numbers, target.commonest_offset(*numbers, votes)), findings
+
+
+def _mismatch_finding(
+    table: Table, true: Classes, reading: Reading, used: Bools, votes: Votes, current: Numbering, mismatch: Mismatch
+) -> Finding:
+    found, rows = table.classes, mismatch.rows
+    if other := mismatch.numbering:
+        strays = "" if other.fits(used) else ", and --ignore-unknown-classes for the numbers that are then out of range"
+        meaning, fix = other.meaning, f"Pass --class-map {other.option}{strays}."
+    else:
+
+        def entries(is_listed: Bools) -> dict[str, str | None]:
+            own = np.flatnonzero(is_listed & (rows != UNKNOWN)).tolist()
+            return {found.names[row]: true.names[rows[row]] if rows[row] >= 0 else None for row in own}
+
+        moved = entries(used & (rows != current.rows))
+        joined, _, doubts = _numbering(table, true, replace(reading, class_map=moved), used, votes)
+        is_enough = not has_error(doubts) and (joined.rows == rows)[used].all()
+        pairs = [f"{quoted(name)} is {quoted(to)}" for name, to in moved.items()]
+        known = (moved if is_enough else entries(used)) if mismatch.is_whole(current.rows, used, votes) else None
+        meaning, fix = f"another order ({listed(pairs)})", _order_fix(known, found, true)
+    if found.named and true.positions is not None:
+        fix += " Or the ground truth's class list has a line too many, or is out of order."
+    changed = (rows != current.rows)[votes.predicted]
+    message = (
+        f"{table.source.path}: read as {meaning}, {votes.right(rows)[changed].sum():,} of the "
+        f"{counted(int(changed.sum()), 'box')} on an object that this changes have its class; as they are, "
+        f"{votes.right(current.rows)[changed].sum():,}. {fix}"
+    )
+    return (error if mismatch.is_certain and reading.class_map is None else warning)("class-mismatch", message)
+
+
+def _order_fix(entries: dict[str, str | None] | None, found: Classes, true: Classes) -> str:
+    has_list = true.named and not found.named and (found.positions is not None or not true.ids)
+    own_list = "--classes FILE with the model's own list, or " if has_list else ""
+    is_shown = entries is not None and len(entries) <= MOST_ENTRIES
+    content = json.dumps(entries, ensure_ascii=False) if is_shown else "the name of each of the model's classes"
+    return f"Pass {own_list}--class-map FILE with {content}."
 
 
 def _candidates(
@@ -90,6 +154,7 @@ def _numbers_as_names(found: Classes, target: Target, reading: Reading) -> list[
         return []
     numbers = set(found.positions)
     names = [name for name in target.true.names if class_number(name) in numbers]
+    names = [name for name in names if name in found.names or str(class_number(name)) not in names]  # `7` is not `007`.
     name_of = {class_number(name): name for name in names}
     if isinstance(reading.class_map, int | str) or not len(names) == len(name_of) == len(numbers):
         return []
@@ -140,23 +205,26 @@ def _choose(candidates: list[Numbering], used: Bools, votes: Votes, path: str) -
         return distinct[0], []
     in_range = [other for other in distinct if other.fits(used)]
     # It takes three votes to overrule a numbering that fits the range of the numbers.
-    winner = clear_winner([votes.right(other) for other in distinct], least=3 if in_range else 1)
+    winner = clear_winner([votes.right(other.rows) for other in distinct], least=3 if in_range else 1)
     if winner is None and in_range:
-        winner = clear_winner([votes.right(other) for other in in_range])
+        winner = clear_winner([votes.right(other.rows) for other in in_range])
         winner = None if winner is None else distinct.index(in_range[winner])
     if winner is None:
         shares = "; ".join(
-            f"{other.meaning} (--class-map {other.option}): {votes.share(other):.0%}" for other in in_range or distinct
+            f"{other.meaning} (--class-map {other.option}): {votes.share(other.rows):.0%}"
+            for other in in_range or distinct
         )
         message = (
             f"{path}: cannot tell how its classes are numbered. Overlapping boxes that would have the right class: "
             f"{shares}. Pass --class-map with the right one, or with a file that maps each number."
         )
-        return distinct[0], [error("ambiguous-classes", message)]
+        options = [other.option or "" for other in in_range or distinct]
+        choices = () if "FILE" in options else tuple(map(values.class_map, options))
+        return distinct[0], [Doubt("ambiguous-classes", "error", message, option="class_map", choices=choices)]
     chosen = distinct[winner]
     evidence = (
-        f"{votes.share(chosen):.0%} of the confident boxes on an object then have its class"
-        if votes.count
+        f"{votes.share(chosen.rows):.0%} of the confident boxes on an object then have its class"
+        if len(votes)
         else "only this fits their range"
     )
     message = f"{path}: class numbers were read as {chosen.meaning} (--class-map {chosen.option}); {evidence}."
@@ -164,7 +232,7 @@ def _choose(candidates: list[Numbering], used: Bools, votes: Votes, path: str) -
 
 
 def _with_classes(
-    table: Table, numbering: Numbering, used: Bools, true: Classes, reading: Reading
+    table: Table, numbering: Numbering, used: Bools, true: Classes, reading: Reading, scope: Scope
 ) -> tuple[Table, list[Finding]]:
     rows = numbering.rows.copy()
     unknown = np.flatnonzero(used & (rows == UNKNOWN)).tolist()
@@ -179,7 +247,11 @@ def _with_classes(
             f"that the ground truth lacks: {listed([quoted(name) for name in shown])}.{hints}"
         )
         is_allowed = all(name and (not true.declared or name == PARENT) for name in names)
-        if not (rows[used] >= 0).any() and (true.named != table.classes.named or true.named or true.declared):
+        if (
+            not scope.ignores_classes
+            and not (rows[used] >= 0).any()
+            and (true.named != table.classes.named or true.named or true.declared)
+        ):
             fix = (
                 "--class-map with an offset, or a file that renames them"
                 if true.named
@@ -191,12 +263,15 @@ def _with_classes(
             )
         elif reading.ignore_unknown_classes:
             findings.append(note("unknown-classes", f"{message} They were left out.", len(boxes)))
-        elif is_allowed:
+        elif is_allowed or scope.ignores_classes:
             fate = (
-                "They are classes without objects: out of the mean, with their false positives shown. "
-                "--class-map FILE renames them."
+                "They are classes without objects: out of the mean unless --empty-classes zero, with their false "
+                "positives shown. --class-map FILE renames them."
             )
-            findings.append(warning("classes-without-objects", f"{message} {fate}", len(boxes)))
+            if scope.ignores_classes:
+                findings.append(note("unknown-classes", f"{message} They count, as classes are ignored.", len(boxes)))
+            else:
+                findings.append(warning("classes-without-objects", f"{message} {fate}", len(boxes)))
             added = sorted({name or "" for name in names})
             row_of = {name: len(true) + index for index, name in enumerate(added)}
             rows[unknown] = [row_of[name or ""] for name in names]

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import repeat
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -12,7 +14,7 @@ from harness.core.arrays import Array, Bools, Floats, Ints, evenly, gathered
 from harness.core.names import as_id
 from harness.core.settings import Reading
 from harness.core.table import Images, Table
-from harness.findings import Finding, counted, error, listed, note, quoted
+from harness.findings import Doubt, Finding, counted, error, listed, note, quoted
 from harness.support.frozen import frozen, lazy
 
 UNKNOWN, AMBIGUOUS = -1, -2
@@ -75,8 +77,8 @@ def _by_stem(found: Images, true: Images) -> Ints:
 
 
 def _by_id(found: Images, true: Images) -> Ints:
-    row_of = true.row_of_id
-    return np.array([row_of.get(key, UNKNOWN) for key in found.ids or map(as_id, found.stems)], np.int32)  # type: ignore[arg-type]
+    row_of: dict[Any, int] = true.row_of_id
+    return np.fromiter(map(row_of.get, found.ids or map(as_id, found.stems), repeat(UNKNOWN)), np.int32, len(found))
 
 
 def _stems_may_be_ids(found: Images, true: Images) -> bool:
@@ -119,7 +121,8 @@ def join_images(
         return joins[name], [note("image-join", f"{message} Joined by {name}; --join overrides this.")]
     if known["id"] != known["stem"] or not found.ids:
         return joins[widest], []
-    return joins[usual], [error("ambiguous-image-join", f"{message} Pass --join id or --join stem.")]
+    message += " Pass --join id or --join stem."
+    return joins[usual], [Doubt("ambiguous-image-join", "error", message, option="join", choices=("id", "stem"))]
 
 
 def check_join(table: Table, rows: Ints, used: Bools, truth: Table, reading: Reading) -> list[Finding]:

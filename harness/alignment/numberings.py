@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from harness.alignment.votes import Votes
 from harness.core.arrays import Bools, Ints
 from harness.core.names import as_id, class_number
 from harness.core.table import Classes
@@ -72,9 +73,19 @@ class Target:
         join = self.by_id if self.true.ids else self.by_position
         return join([id_of.get(key) for key in numbers], f"COCO's 80 classes counted from {first}", "coco80-to-91")
 
-    def alternatives(self, numbers: Sequence[Any], are_ids: bool) -> list[Numbering]:
-        """The usual accidents."""
-        found = [self.shifted(numbers, are_ids, offset) for offset in (0, -1, 1)]
+    def commonest_offset(self, numbers: Sequence[Any], are_ids: bool, votes: Votes) -> int:
+        theirs: Sequence[Any] = (are_ids and self.true.ids) or self.true.positions or range(len(self.true))
+        given, true = (
+            np.array([key if isinstance(key, int) and abs(key) < 2**31 else np.nan for key in keys])
+            for keys in (numbers, theirs)
+        )
+        offsets = true[votes.true] - given[votes.predicted]
+        values, counts = np.unique(offsets[~np.isnan(offsets)], return_counts=True)
+        return int(values[counts.argmax()]) if len(values) else 0
+
+    def alternatives(self, numbers: Sequence[Any], are_ids: bool, offset: int = 0) -> list[Numbering]:
+        """The usual accidents, and one more offset."""
+        found = [self.shifted(numbers, are_ids, own) for own in dict.fromkeys((0, -1, 1, offset))]
         if len(self.listing or self.true) == len(COCO_IDS) or not (self.true.named or self.true.declared):
             found.append(self.from_coco91(numbers))
         if set(COCO_IDS) >= set(self.true.ids or ()) and max(self.true.ids or [0]) > 11:  # type: ignore[operator]

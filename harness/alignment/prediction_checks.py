@@ -1,21 +1,26 @@
 """What about a model's predictions makes its score mean less than it seems to."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
 
 from harness.alignment.evidence import Fit
-from harness.alignment.truth import Truth
-from harness.core.arrays import Bools, evenly
+from harness.alignment.numberings import UNKNOWN, Numbering
+from harness.alignment.spellings import misspelling
+from harness.alignment.truth import Scope, Truth
+from harness.core.arrays import Array, Bools, evenly
+from harness.core.boxes import is_normalized
+from harness.core.names import bare_spelling
 from harness.core.settings import Reading
-from harness.core.table import Table
-from harness.findings import Finding, counted, listed, note, warning
+from harness.core.table import Images, Table
+from harness.findings import Finding, counted, error, listed, note, warning
 from harness.geometry.survey import Survey
 
 HIGH_CUT = 0.1  # Evaluation scripts save down to 0.05 or less, and demos cut at 0.25 or more.
 ENOUGH_SCORES = 10  # With fewer, the lowest score and the ties say nothing.
 MANY_TIES = 0.05  # Pairs of scores tie this often only where there are about twenty distinct values or fewer.
-LOW_COVERAGE = 0.75  # A model saved with a cut may skip some images, but hardly a quarter of those with objects.
+MANY_MISSING = 0.1  # Leaving out this share of the images with objects costs several points.
 
 
 def check_rows(table: Table, found: Survey, reading: Reading) -> Iterator[Finding]:
@@ -58,38 +63,83 @@ def check_scores(table: Table) -> Iterator[Finding]:
         yield warning("scores-cut", f"{message} Save them down to about 0.001.")
 
 
-def check_coverage(table: Table, covered: Bools, truth: Truth) -> Iterator[Finding]:
-    wanted = truth.images_with_objects
-    if len(table) and len(missing := np.flatnonzero(wanted & ~covered)):
-        share = 1 - len(missing) / wanted.sum()
-        names = listed([truth.table.images.names[row] for row in missing[:3]], len(missing))
+def check_track_ids(table: Table, reading: Reading) -> Iterator[Finding]:
+    """Ultralytics ends a row with the track's id, and leaves out the score unless it is asked for."""
+    score, kind = table.score, table.source.row
+    if reading.row or score is None or kind not in ("score-last", "polygon", "pose") or not len(score):
+        return
+    if score[0] % 1 or (score % 1).any() or score.max() <= 1 or not is_normalized(table.source.box):
+        return
+    if len(np.unique(np.column_stack([table.image, score]), axis=0)) == len(table):
         message = (
-            f"{table.source.path} covers {wanted.sum() - len(missing):,} of the {wanted.sum():,} images that "
-            "have objects "
-            f"({np.floor(share * 100):.0f}%), not {names}. The ground truth defines the set, so their objects count as "
-            "missed; --only-images scores a subset."
+            f"{table.source.path}: each row ends in a whole number that no other row of its image has. Pass --row "
+            f"tracked if those are track ids, or --row {kind} if they are scores."
         )
-        yield (warning if share < LOW_COVERAGE else note)("low-coverage", message, len(missing))
+        yield error("ambiguous-rows", message)
 
 
-def check_background(sample: Table, fit: Fit, truth: Truth) -> Iterator[Finding]:
+def check_coverage(table: Table, covered: Bools, truth: Truth, scope: Scope) -> Iterator[Finding]:
+    wanted = truth.images_with_objects if scope.images is None else truth.images_with_objects & scope.images
+    if not len(table) or not len(missing := np.flatnonzero(wanted & ~covered)):
+        return
+    images, total = truth.table.images, int(wanted.sum())
+    if truth.table.source.files and (folder := _copied_folder(images, covered, missing)):
+        message = (
+            f"{truth.table.source.path}: the folder {folder} repeats the names of the files beside it, and "
+            f"{table.source.path} has nothing on it. Move it out if it is a backup, or pass --only-images."
+        )
+        yield error("ambiguous-folder", message)
+        return
+    fate = "The ground truth defines the set, so their objects count as missed; --only-images scores a subset."
+    names = listed([images.names[row] for row in missing[:3]], len(missing))
+    message = (
+        f"{table.source.path} covers {total - len(missing):,} of the {total:,} images that have objects "
+        f"({100 * (total - len(missing)) // total}%), not {names}. "
+        f"{'They were left out.' if scope.skips_unpredicted else fate}"
+    )
+    yield (warning if len(missing) / total >= MANY_MISSING else note)("low-coverage", message, len(missing))
+
+
+def _copied_folder(images: Images, covered: Bools, missing: Array) -> str | None:
+    """A subfolder without predictions, most of whose files have namesakes at the top."""
+    below = [row for row in missing.tolist() if "/" in images.paths[row]]
+    if not below:
+        return None
+    top = {path for path in images.paths if "/" not in path}
+    predicted = {images.paths[row].partition("/")[0] for row in np.flatnonzero(covered).tolist()}
+    balance: Counter[str] = Counter()
+    for row in below:
+        balance[images.paths[row].partition("/")[0]] += 1 if images.stems[row] in top else -1
+    return next((folder for folder, count in balance.items() if count > 0 and folder not in predicted), None)
+
+
+def check_background(
+    table: Table, sample: Table, fit: Fit, truth: Truth, reading: Reading, scope: Scope
+) -> Iterator[Finding]:
     """A model that finds the objects should not be just as sure on the images that are said to have none."""
     has_objects = truth.images_with_objects
-    known = sample.image < len(has_objects)
+    in_scope = np.ones_like(has_objects) if scope.images is None else scope.images
+    known = np.append(in_scope, False)[np.minimum(sample.image, len(in_scope))]
+    if sample.score is not None and len(sample) > (count := max(len(table) // 5, 30)):
+        known &= sample.score >= np.partition(sample.score, -count)[-count]
     on_labelled = has_objects[sample.image[known]]
-    strays, empty = int((~on_labelled).sum()), int((~has_objects).sum())
+    strays, empty = int((~on_labelled).sum()), int((in_scope & ~has_objects).sum())
     # Any model has a few confident boxes on background, so it takes a fifth of them to mean anything.
     if strays < max(10, 0.2 * len(on_labelled)) or not on_labelled.any():
         return
     # The model must also be good where there are labels, and at least half as busy where there are none.
-    is_as_dense = strays / empty >= 0.5 * on_labelled.sum() / has_objects.sum()
+    is_as_dense = strays / empty >= 0.5 * on_labelled.sum() / (in_scope & has_objects).sum()
     if is_as_dense and np.mean(fit.iou[known][on_labelled] > 0) >= 0.6:
         message = (
             f"{sample.source.path}: {strays / len(on_labelled):.0%} of the confident boxes are on the "
             f"{counted(empty, 'image')} without objects, and count as false. If those are unlabelled or were filtered "
             "out, rather than background, score the others with --only-images."
         )
-        yield warning("unlabelled-images", message, empty)
+        # A DataFrame keeps the categories of rows that were filtered away, which are then no proof of background.
+        if truth.table.source.format == "frame" and reading.unknown_images != "background":
+            yield error("unlabelled-images", f"{message} Otherwise pass --unknown-images background.", empty)
+        else:
+            yield warning("unlabelled-images", message, empty)
 
 
 def check_pixels(table: Table, truth: Truth) -> Iterator[Finding]:
@@ -100,3 +150,18 @@ def check_pixels(table: Table, truth: Truth) -> Iterator[Finding]:
         if (ours or theirs) == "continuous":
             used, other = "continuous, as written", "--voc-pixels inclusive reads them as VOC's devkit does"
         yield note("voc-pixels", f"{table.source.path}: the {side} VOC corners were read as {used}; {other}.")
+
+
+def check_spellings(table: Table, truth: Truth, numbering: Numbering, used: Bools, reading: Reading) -> list[Finding]:
+    """Two spellings stay apart if the predictions or their list have both, or a class map names the rare one."""
+    true, found = truth.table.classes, table.classes
+    if not len(table):
+        return []
+    entries = reading.class_map if isinstance(reading.class_map, dict) else {}
+    own = {*found.names, *(found.listing.names if found.listing else ())}
+    slips = [slip for slip in truth.misspellings if not {slip.name, slip.usual} <= own]
+    if found.named and not true.declared and len(unknown := np.flatnonzero(used & (numbering.rows == UNKNOWN))):
+        usual = {bare_spelling(name): name for name in true.names}
+        near = ((row, usual.get(bare_spelling(found.names[row]))) for row in unknown.tolist())
+        slips += [misspelling(table, row, name) for row, name in near if name and name not in own]
+    return [slip.finding("error") for slip in slips if slip.name not in entries]

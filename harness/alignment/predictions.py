@@ -7,23 +7,24 @@ import numpy as np
 
 from harness.alignment import prediction_checks as checks
 from harness.alignment.box_diagnosis import diagnose_boxes
-from harness.alignment.class_diagnosis import Votes
 from harness.alignment.classes import join_classes
 from harness.alignment.completion import with_boxes
-from harness.alignment.evidence import clear_winner, confident_rows, measure_fit
+from harness.alignment.evidence import best_overlaps, clear_winner, confident_rows, measure_fit, overlaps_under
 from harness.alignment.images import check_join, join_images, with_images
-from harness.alignment.row_checks import ambiguous_rows, not_finite_errors, rows_in_pixels
-from harness.alignment.truth import Truth
+from harness.alignment.row_checks import ambiguous_rows, look_like_fractions, not_finite_errors, rows_in_pixels
+from harness.alignment.splits import check_stand_in
+from harness.alignment.truth import Scope, Truth
 from harness.alignment.truth_checks import SWAPPED
-from harness.core.arrays import Floats, Ints, distinct, occurring
-from harness.core.boxes import in_units, unsized_images
+from harness.alignment.votes import votes_of, voting_rows
+from harness.core.arrays import Ints, occurring
+from harness.core.boxes import as_fractions, in_units, unsized_images
 from harness.core.settings import Reading
 from harness.core.table import Table
 from harness.findings import Finding, InputError, counted, error, has_error, listed, note, raise_errors
 from harness.geometry.survey import survey
 
 
-def align(table: Table, truth: Truth, reading: Reading) -> Table:
+def align(table: Table, truth: Truth, reading: Reading, scope: Scope) -> Table:
     """The predictions on the ground truth's images and classes, in its units, with their findings."""
     true, findings = truth.table, list(table.findings)
     if truth.has_scores and table.score is None and len(table) and reading.score is None:
@@ -31,7 +32,7 @@ def align(table: Table, truth: Truth, reading: Reading) -> Table:
             "swapped-paths", f"{true.source.path} has scores and {table.source.path} has none. {SWAPPED}"
         )
     used = occurring(table.image, len(table.images))
-    rows, joined = join_images(table, true.images, used, reading, partial(_best_overlaps, table, truth))
+    rows, joined = join_images(table, true.images, used, reading, partial(best_overlaps, table, truth))
     findings += [*joined, *check_join(table, rows, used, true, reading)]
     if table.rivals:
         table = _likeliest(table, rows, truth, reading, findings)
@@ -46,40 +47,30 @@ def align(table: Table, truth: Truth, reading: Reading) -> Table:
     table = with_boxes(_in_units_of(truth, table, pixel_rows, findings))
     table = _checked_rows(table, reading, findings)
 
-    sample = table.take(confident_rows(table))
+    sample = table.take(confident_rows(table, len(true)))
     fit, diagnosed = diagnose_boxes(sample, truth, reading, pixel_rows)
-    table, classified = join_classes(table, truth, reading, Votes(truth, fit, sample.label))
+    # If the boxes are misread, only the sample has been put right.
+    voters = sample if has_error(diagnosed) else table.take(voting_rows(table))
+    votes = votes_of(voters, fit if voters is sample else measure_fit(truth, voters.image, voters.box), truth)
+    table, classified = join_classes(table, truth, reading, votes, scope)
+    findings += [*checks.check_track_ids(table, reading), *check_stand_in(table, covered, fit, truth)]
     raise_errors(findings := [*findings, *diagnosed, *classified])
     if table.score is None and (reading.score is not None or not len(table)):
         table = replace(table, score=np.full(len(table), reading.score or 0.0))
     findings += [
         *checks.check_scores(table),
-        *checks.check_coverage(table, covered, truth),
-        *checks.check_background(sample, fit, truth),
+        *checks.check_coverage(table, covered, truth, scope),
+        *checks.check_background(table, sample, fit, truth, reading, scope),
         *checks.check_pixels(table, truth),
     ]
+    raise_errors(findings)
     return replace(table, findings=tuple(findings))
-
-
-def _overlaps(readings: tuple[Table, ...], rows: Ints, truth: Truth) -> list[Floats]:
-    """For each reading, the IoUs of one sample of rows under a join of images."""
-    chosen = distinct(np.concatenate([confident_rows(table) for table in readings]))
-    true, overlaps = truth.table, []
-    sizes = true.images.sizes[np.maximum(rows, 0)]
-    sizes = np.where(np.isnan(sizes), readings[0].images.sizes, sizes)
-    for sample in (table.take(chosen) for table in readings):
-        overlaps.append(measure_fit(truth, rows[sample.image], in_units(sample, true.normalized, sizes).box).iou)
-    return overlaps
-
-
-def _best_overlaps(table: Table, truth: Truth, rows: Ints) -> Floats:
-    return np.max(_overlaps((table, *table.rivals), rows, truth), axis=0)
 
 
 def _likeliest(table: Table, rows: Ints, truth: Truth, reading: Reading, findings: list[Finding]) -> Table:
     """Overlap decides among the readings of text rows. To overrule their value ranges, it must mend a tenth."""
     readings, is_settled = (table, *table.rivals), table.source.is_row_settled
-    overlaps = _overlaps(readings, rows, truth)
+    overlaps = overlaps_under(readings, rows, truth)
     winner = clear_winner(overlaps, least=max(3, 0.1 * len(overlaps[0])) if is_settled else 1)
     shares = ", ".join(
         f"{np.mean(iou > 0):.0%} with --row {own.source.row}" for own, iou in zip(readings, overlaps, strict=True)
@@ -107,12 +98,10 @@ def _in_units_of(truth: Truth, table: Table, pixel_rows: str | None, findings: l
             f"of {counted(len(unsized), 'image')} is unknown: {listed(unsized)}. Pass --images DIR with the pictures."
         )
         if pixel_rows:
-            findings.append(
-                error(
-                    "box-layout",
-                    f"{pixel_rows}: pixels, where {table.source.box} has fractions. Pass --box xywh, xyxy or cxcywh.",
-                )
-            )
+            problem = f"{pixel_rows}: pixels, where {table.source.box} has fractions."
+            findings.append(error("box-layout", f"{problem} Pass --box xywh, xyxy or cxcywh."))
+        elif not table.normalized and look_like_fractions(table.box):
+            message += f" Or pass --box {as_fractions(table.source.box)}, since every number could be a fraction."
         raise InputError([*findings, error("missing-sizes", message, len(unsized))])
     return in_units(table, normalized)
 

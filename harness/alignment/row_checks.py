@@ -7,7 +7,7 @@ from harness.core.boxes import from_xywh, inside_image
 from harness.core.options import BOX_LAYOUTS, Layout
 from harness.core.settings import Reading
 from harness.core.table import Table
-from harness.findings import Finding, counted, error
+from harness.findings import Doubt, Finding, counted, error, warning
 from harness.support import limits
 
 SLACK = 0.05  # Detectors and labellers do not always clip, so a box may stick out by this share of its image's side.
@@ -28,10 +28,11 @@ def not_finite_errors(table: Table, rows: Array) -> list[Finding]:
 
 
 def ambiguous_rows(table: Table, reading: Reading, evidence: str = "") -> Finding:
-    choices = " or ".join(f"{reading.flag('row')} {own.source.row}" for own in (table, *table.rivals))
+    kinds = tuple(own.source.row for own in (table, *table.rivals))
+    choices = " or ".join(f"{reading.flag('row')} {kind}" for kind in kinds)
     truth = ", or --truth" if reading.side is None else ""
     message = f"{table.source.path}: its rows can be read in more than one way.{evidence} Pass {choices}{truth}."
-    return error("ambiguous-rows", message)
+    return Doubt("ambiguous-rows", "error", message, option="row", choices=kinds)
 
 
 def fits_image(box: Floats, sizes: Floats) -> Bools:
@@ -47,7 +48,8 @@ def rows_in_pixels(fractions: Floats, layout: Layout) -> Array:
 
 def pixel_polygons(where: str, reading: Reading) -> Finding:
     fix = f"Pass {reading.flag('box')} xywh if all are in pixels, or correct those rows."
-    return error("box-layout", f"{where}: pixels, where polygons have fractions of the image. {fix}")
+    report = warning if reading.box else error
+    return report("box-layout", f"{where}: pixels, where polygons have fractions of the image. {fix}")
 
 
 def look_like_fractions(numbers: Floats) -> bool:

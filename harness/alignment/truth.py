@@ -4,12 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from harness.alignment.spellings import Misspelling, misspellings
 from harness.alignment.truth_checks import check_boxes
-from harness.core.arrays import Bools, Ints
+from harness.core.arrays import Bools
 from harness.core.protocols import Protocol
 from harness.core.settings import Reading
 from harness.core.signature import boxes_digest, shapes_digest, signed_reading
-from harness.core.table import ImageLabels, Table
+from harness.core.table import Table
 from harness.findings import raise_errors
 from harness.geometry import needs_shapes
 from harness.geometry.pairs import ObjectIndex, index_table
@@ -31,6 +32,10 @@ class Truth:
         return np.diff(self.index.image_starts) > 0
 
     @lazy
+    def misspellings(self) -> list[Misspelling]:
+        return misspellings(self.table)
+
+    @lazy
     def boxes_digest(self) -> str:
         return boxes_digest(self.table)
 
@@ -42,6 +47,15 @@ class Truth:
         """How it was read, and the digest of what the protocol uses of it."""
         digest = self.shapes_digest if needs_shapes(protocol) else self.boxes_digest
         return signed_reading(self.table.source) | {"digest": digest}
+
+
+@frozen
+class Scope:
+    """What the protocols of a run will look at. A doubt about anything else is not worth a finding."""
+
+    images: Bools | None = None  # None stands for all of them
+    skips_unpredicted: bool = False
+    ignores_classes: bool = False
 
 
 def checked_truth(table: Table, reading: Reading, has_scores: bool) -> Truth:
@@ -61,10 +75,5 @@ def with_images_in_order(table: Table) -> Table:
     place = np.argsort(order).astype(np.int32)
     if (place[1:] > place[:-1]).all():
         return table
-
-    def moved(pairs: Ints) -> Ints:
-        return np.column_stack([place[pairs[:, 0]], pairs[:, 1]])
-
-    labels = table.image_labels
-    labels = labels and ImageLabels(moved(labels.present), moved(labels.absent), moved(labels.not_exhaustive))
+    labels = table.image_labels and table.image_labels.renumbered(place)
     return replace(table, images=images.take(order), image=place[table.image], image_labels=labels)

@@ -9,13 +9,14 @@ from harness.core.boxes import reread
 from harness.core.options import VocPixels
 from harness.core.overrides import overridden
 from harness.core.protocols import Protocol
-from harness.core.results import ROUNDING, Figure, Metrics
+from harness.core.results import ROUNDING, Figure, Metrics, difference
 from harness.core.table import Table
 from harness.evaluation.matching import match
 from harness.evaluation.metrics import leading, measure, reported
 from harness.evaluation.objects import images_with_predictions, prepare_objects
+from harness.evaluation.scope import bad_images
 from harness.evaluation.scored import Scored
-from harness.findings import InputError
+from harness.findings import InputError, quoted
 from harness.geometry import SHAPES, needs_shapes
 from harness.support.frozen import frozen, frozen_value
 from harness.support.threads import parallel_map
@@ -38,8 +39,12 @@ CONVENTIONS: dict[str, Sequence[Any]] = {
     "skip_unpredicted_images": (True,),
     "min_score": (0.01, 0.05, 0.1, 0.25, 0.3, 0.5),
     "round_scores": (3, 2),
+    "size_offset": (1.0, -1.0),
+    "detection_area": ("box", "mask"),
+    "bad_images": ("keep", "skip"),
 }
 PAIRS_TRIED = 40
+NAMES_TRIED = 3  # A figure without a metric is tried as so many of those whose values are nearest.
 
 
 @frozen_value
@@ -51,23 +56,36 @@ class Variant:
 
 
 @frozen
+class Goal:
+    """A published figure. Without a metric, it may be any of the leading ones."""
+
+    figure: Figure
+    metric: str | None = None
+
+
+@frozen
 class Lead:
-    """A variant whose value of a metric is near the published figure."""
+    """A variant that comes near the goals, with the metric that stands for each and its value."""
 
     variant: Variant
-    metric: str
-    value: float
+    values: dict[str, float]  # in the order of the goals
+
+    def distance(self, goals: Sequence[Goal]) -> float:
+        return max(abs(value - goal.figure.value) for value, goal in zip(self.values.values(), goals, strict=True))
+
+    def meets(self, goals: Sequence[Goal]) -> bool:
+        return all(goal.figure.matches(value) for value, goal in zip(self.values.values(), goals, strict=True))
 
 
 @frozen
 class Explanation:
     protocols: dict[str, Metrics]
-    leading: list[str]  # the names of the protocols' leading metrics
+    shown: list[str]  # the protocols' leading metrics, and any that were asked for
     priced: str  # the protocol whose conventions are priced
     effects: list[tuple[Change, Metrics]]  # each change of it that moves a metric
     unpredicted_images: int
-    figure: Figure | None = None
-    leads: list[Lead] = field(default_factory=list)  # those that give the figure, or else the nearest
+    goals: Sequence[Goal] = ()
+    leads: list[Lead] = field(default_factory=list)  # those that give every figure, or else the nearest
     found: bool = True
     tried: int = 0
 
@@ -78,7 +96,7 @@ def applies(protocol: Protocol, truth: Table, predictions: Table) -> bool:
     fits = {
         None: True,
         "lvis": classes.frequencies and labels,
-        "openimages": (labels or classes.ancestors or truth.source.format == "csv") and not classes.frequencies,
+        "openimages": labels and not classes.frequencies,
     }
     return bool(has_shapes and SHAPES[protocol.shape].fits(predictions, protocol) and fits[protocol.verified])
 
@@ -102,6 +120,9 @@ class _Scorer:
             "difficult": truth.difficult.any(),
             "crowd": truth.crowd.any(),
             "duplicate_objects": any(found.code == "duplicate-objects" for found in truth.findings),
+            "size_offset": not truth.normalized and not needs_shapes(protocol),
+            "detection_area": protocol.size_bands and (SHAPES[protocol.shape].has_area or predictions.area is not None),
+            "bad_images": bad_images(truth, replace(protocol, bad_images="skip")) is not None,
             "skip_unpredicted_images": not images_with_predictions(predictions, truth).all(),
         }
         lowest = 0.0 if predictions.score is None or not len(predictions) else predictions.score.min()
@@ -110,7 +131,11 @@ class _Scorer:
                 continue
             current = pixels if rule == "voc_pixels" else getattr(protocol, rule)
             for value in values:
-                if value != current and not (rule == "min_score" and value <= lowest):
+                # VOC's corners less a pixel are its continuous ones, which have a change of their own.
+                is_needless = (rule == "min_score" and value <= lowest) or (
+                    rule == "size_offset" and pixels and value < 0
+                )
+                if value != current and not is_needless:
                     yield rule, value
 
     def score(self, variants: Sequence[Variant]) -> None:
@@ -131,11 +156,29 @@ class _Scorer:
         outcomes = match(prepare_objects(truth, protocol, predicted), predictions)
         return {variant: _own_metrics(Scored(outcomes, self._protocol(variant))) for variant in variants}
 
-    def values(self, variant: Variant, metric: str | None) -> dict[str, float]:
-        """A paper's mAP may be any of the leading metrics. One that only repeats the headline is left out."""
-        metrics, protocol = self.scores[variant], self.protocols[variant.protocol]
-        names = [metric] if metric else self.leading[variant.protocol][: 1 if len(protocol.iou) == 1 else None]
-        return {name: value for name in names if (value := metrics.get(name)) is not None}
+    def leads(self, variant: Variant, goals: Sequence[Goal], metrics: Metrics | None = None) -> list[Lead]:
+        """Each way to give every goal a metric of its own, by the variant's scores unless others are given.
+
+        A paper's mAP may be any of the leading metrics. One that only repeats the headline is left out.
+        """
+        known = {
+            name: value
+            for name, value in (self.scores[variant] if metrics is None else metrics).items()
+            if value is not None
+        }
+        leading = self.leading[variant.protocol]
+        usual = leading[:1] if len(self.protocols[variant.protocol].iou) == 1 else leading
+        if sum(goal.metric is None for goal in goals) > len(usual):
+            usual = [name for name in known if name in usual or name not in leading]
+        choices = [
+            sorted(
+                (name for name in ([goal.metric] if goal.metric else usual) if name in known),
+                key=lambda name, goal=goal: abs(known[name] - goal.figure.value),  # type: ignore[misc]
+            )[: NAMES_TRIED if len(goals) <= NAMES_TRIED else 1]
+            for goal in goals
+        ]
+        picks = (names for names in itertools.product(*choices) if len(set(names)) == len(goals))
+        return [Lead(variant, {name: known[name] for name in names}) for names in picks]
 
 
 def _own_metrics(scored: Scored) -> Metrics:
@@ -145,28 +188,31 @@ def _own_metrics(scored: Scored) -> Metrics:
 
 
 def explain(
-    truth: Table, predictions: Table, protocols: Sequence[Protocol], figure: Figure | None, metric: str | None
+    truth: Table, predictions: Table, protocols: Sequence[Protocol], goals: Sequence[Goal], metrics: Sequence[str]
 ) -> Explanation:
-    """The first protocol is the one whose conventions are priced; with a figure to find, all of them are."""
+    """The first protocol is the one whose conventions are priced; with figures to find, all of them are."""
     scorer = _Scorer(truth, predictions, protocols)
     standard = [Variant(protocol.name) for protocol in protocols]
     singles = [
         Variant(base.protocol, (change,))
-        for base in standard[: None if figure else 1]
+        for base in standard[: None if goals else 1]
         for change in scorer.changes(base.protocol)
     ]
     scorer.score([*standard, *singles])
     scores = scorer.scores
-    if metric and not any(metric in scores[base] for base in standard):
-        known = ", ".join(dict.fromkeys(name for base in standard for name in scores[base]))
-        raise InputError.of("bad-option", f"--metric must be one of {known}, not {metric!r}.")
+    known = dict.fromkeys(name for base in standard for name in scores[base])
+    asked = [*metrics, *(goal.metric for goal in goals if goal.metric)]
+    if unknown := [name for name in asked if name not in known]:
+        raise InputError.of("bad-option", f"--metric must be one of {', '.join(known)}, not {quoted(unknown[0])}.")
+    if len(named := [goal.metric for goal in goals if goal.metric]) > len(set(named)):
+        raise InputError.of("bad-option", "--expect gives two figures for one metric.")
     singles = [variant for variant in singles if _differ(scores[variant], scores[Variant(variant.protocol)])]
     priced = protocols[0].name
     effects = [(variant.changes[0], scores[variant]) for variant in singles if variant.protocol == priced]
     unpredicted = int((~images_with_predictions(predictions, truth)).sum())
-    names = list(dict.fromkeys(name for own in scorer.leading.values() for name in own))
+    names = list(dict.fromkeys([*(name for own in scorer.leading.values() for name in own), *asked]))
     explanation = Explanation({base.protocol: scores[base] for base in standard}, names, priced, effects, unpredicted)
-    return _searched(explanation, scorer, singles, figure, metric) if figure else explanation
+    return _searched(explanation, scorer, singles, goals) if goals else explanation
 
 
 def _differ(one: Metrics, other: Metrics) -> bool:
@@ -174,35 +220,33 @@ def _differ(one: Metrics, other: Metrics) -> bool:
     return any(abs((value or 0) - (other[name] or 0)) > ROUNDING for name, value in one.items() if name in other)
 
 
-def _searched(
-    explanation: Explanation, scorer: _Scorer, singles: list[Variant], figure: Figure, metric: str | None
-) -> Explanation:
-    """Two changes nearly add up, so only the pairs whose sum comes nearest to the figure are really scored."""
+def _searched(explanation: Explanation, scorer: _Scorer, singles: list[Variant], goals: Sequence[Goal]) -> Explanation:
+    """Two changes nearly add up, so only the pairs whose sums come nearest to the figures are really scored."""
     scores, guesses = scorer.scores, {}
     for first, second in itertools.combinations(singles, 2):
         if first.protocol == second.protocol and first.changes[0][0] != second.changes[0][0]:
-            base = scorer.values(Variant(first.protocol), metric)
-            one, other = scorer.values(first, metric), scorer.values(second, metric)
-            sums = [one[name] + other[name] - base[name] for name in base.keys() & one.keys() & other.keys()]
-            pair = Variant(first.protocol, first.changes + second.changes)
-            guesses[pair] = min((abs(total - figure.value) for total in sums), default=1.0)
+            pair, base = Variant(first.protocol, first.changes + second.changes), scores[Variant(first.protocol)]
+            sums: Metrics = {
+                name: value + change
+                for name, value in scores[first].items()
+                if value is not None and (change := difference(scores[second], base, name)) is not None
+            }
+            guesses[pair] = min((lead.distance(goals) for lead in scorer.leads(pair, goals, sums)), default=1.0)
 
     def leads(variants: Sequence[Variant]) -> list[Lead]:
-        return [
-            Lead(variant, name, value) for variant in variants for name, value in scorer.values(variant, metric).items()
-        ]
+        return [lead for variant in variants for lead in scorer.leads(variant, goals)]
 
     def is_needless(variant: Variant, found: list[Lead]) -> bool:
-        """Whether part of its changes already gives the figure."""
+        """Whether part of its changes already gives the figures."""
         simpler = (lead.variant for lead in found if lead.variant.protocol == variant.protocol)
         return any(set(other.changes) < set(variant.changes) for other in simpler)
 
     simple = leads([*map(Variant, explanation.protocols), *singles])
-    found = [lead for lead in simple if figure.matches(lead.value)]
+    found = [lead for lead in simple if lead.meets(goals)]
     pairs = sorted((pair for pair in guesses if not is_needless(pair, found)), key=guesses.__getitem__)
     scorer.score(pairs := pairs[: PAIRS_TRIED * (1 if found else 3)])
     everything = [*simple, *leads(pairs)]
-    found = [lead for lead in everything if figure.matches(lead.value)]
+    found = [lead for lead in everything if lead.meets(goals)]
     found = [lead for lead in found if not is_needless(lead.variant, found)]
-    nearest = sorted(everything, key=lambda lead: abs(lead.value - figure.value))[:5]
-    return replace(explanation, figure=figure, leads=found or nearest, found=bool(found), tried=len(scores))
+    nearest = sorted(everything, key=lambda lead: lead.distance(goals))[:5]
+    return replace(explanation, goals=goals, leads=found or nearest, found=bool(found), tried=len(scores))

@@ -19,7 +19,8 @@ TOLERANCE = 1e-12
 # Overrides that pycocotools has a parameter for, or that only change which rows it is given.
 TRANSLATABLE = frozenset(
     "iou max_dets size_bands sigmas difficult crowd ignore_field duplicate_objects min_score round_scores "
-    "round_corners only_classes only_images skip_unpredicted_images class_agnostic".split()
+    "round_corners only_classes only_images skip_unpredicted_images class_agnostic size_offset detection_area "
+    "bad_images".split()
 )
 
 

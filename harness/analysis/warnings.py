@@ -4,11 +4,13 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from harness.alignment.truth import Truth
 from harness.core.flags import UNBOXED
 from harness.core.protocols import Protocol
 from harness.evaluation.matching import Outcomes
 from harness.evaluation.objects import Objects
-from harness.findings import Finding, counted, listed, quoted, warning
+from harness.evaluation.scope import bad_images
+from harness.findings import Finding, counted, error, listed, quoted, warning
 from harness.geometry import SHAPES, needs_shapes
 
 MANY_OBJECTS = 20  # A model that knows a class with so many objects is all but sure to predict it.
@@ -32,12 +34,31 @@ def check_outcomes(outcomes: Outcomes, protocols: Sequence[Protocol]) -> Iterato
             "Is a file or a name missing? --only-classes scores a subset."
         )
         yield warning("unpredicted-classes", message, len(rows))
+    if protocol.verified == "openimages" and outcomes.objects.table.image_labels is None:
+        yield from _check_unverified(outcomes)
     if table.score is not None and (cap := protocol.max_dets_per_class):
         yield from _check_class_cap(path, np.bincount(table.label, minlength=len(objects))[objects > 0], cap)
     if table.shapes and table.flags[0] & UNBOXED and not any(map(needs_shapes, protocols)):
         shapes = SHAPES[next(iter(table.shapes))].plural
         message = f"{path} has {shapes} and no boxes, so the boxes around them were scored. To score the {shapes}, pass"
         yield warning("boxes-from-shapes", f"{message} --protocol coco-{shapes}.")
+
+
+def _check_unverified(outcomes: Outcomes) -> Iterator[Finding]:
+    objects, table = outcomes.objects, outcomes.detections.table
+    if objects.verified is None or objects.protocol.class_agnostic:
+        return
+    is_unverified = ~objects.verified.holds(table) & (outcomes.object_counts()[0] > 0)[table.label]
+    if (on_kept_images := objects.on_kept_images(table)) is not None:
+        is_unverified &= on_kept_images
+    if count := int(is_unverified.sum()):
+        message = (
+            f"{table.source.path}: {counted(count, 'detection')} of a class that has no box in that image. Under "
+            f"{objects.protocol.name} they are false only where the class was verified, so without the verified labels "
+            "they would all be left out. Pass --image-labels FILE, or --protocol voc12 if every class was labelled."
+        )
+        # Only Open Images' own files are known to have come with such labels.
+        yield (error if objects.table.source.format == "csv" else warning)("missing-image-labels", message, count)
 
 
 def _check_class_cap(path: str, counts: np.ndarray, cap: int) -> Iterator[Finding]:
@@ -49,7 +70,32 @@ def _check_class_cap(path: str, counts: np.ndarray, cap: int) -> Iterator[Findin
         yield warning("few-per-class", message, short)
 
 
-def check_caps(objects: Objects) -> Iterator[Finding]:
+def check_objects(objects: Objects, truth: Truth) -> Iterator[Finding]:
+    protocol, table = objects.protocol, truth.table
+    if (bad := bad_images(table, protocol)) is not None:
+        names = [table.images.names[row] for row in np.flatnonzero(bad).tolist()]
+        message = (
+            f"{table.source.path}: {counted(len(names), 'image')} left out, as Ultralytics does for a label beyond its "
+            f"image or a picture that it cannot load: {listed(names)}. --bad-images keep scores them."
+        )
+        yield warning("images-skipped", message, len(names))
+    if needs_shapes(protocol) and not truth.reading.area:
+        yield from _check_stored_areas(objects)
+    yield from _check_caps(objects)
+
+
+def _check_stored_areas(objects: Objects) -> Iterator[Finding]:
+    table, shape = objects.table, SHAPES[objects.protocol.shape]
+    lacks_area = objects.counted if table.area is None else objects.counted & np.isnan(table.area)
+    if len(rows := np.flatnonzero(lacks_area)):
+        use = "the size bands go" if shape.has_area else f"{shape.measure} is scaled"
+        message = (
+            f"{table.locate(rows)}: no `area`, by which {use}. Add it, or pass --area box to use the boxes' areas."
+        )
+        yield (warning if shape.has_area else error)("missing-area", message, len(rows))
+
+
+def _check_caps(objects: Objects) -> Iterator[Finding]:
     protocol, table = objects.protocol, objects.table
     fullest = np.diff(objects.index.image_starts).max()
     # --max-dets stands for the cap per image only where there is none per image and class.

@@ -13,7 +13,7 @@ from harness.core.options import OUTPUT_OPTIONS, parse_options
 from harness.core.results import Check, Columns, Run
 from harness.core.settings import Outputs, record_of
 from harness.evaluation.scored import Scored
-from harness.findings import Finding
+from harness.findings import Finding, by_severity
 from harness.pipeline.plan import Plan, anchored
 from harness.report import grids, records, report_files, terminal
 from harness.support.atomic import write_files
@@ -45,7 +45,8 @@ class _Shown:
     @property
     def findings(self) -> tuple[Finding, ...]:
         """Errors first, then warnings, then notes."""
-        return tuple(found for _, found in grids.located_findings(self._run))
+        own = dict.fromkeys((entry.name, found) for _, entry in self._run.entries() for found in entry.card.findings)
+        return tuple(sorted([*self._run.findings, *(found for _, found in own)], key=by_severity))
 
     @property
     def checks(self) -> tuple[Check, ...]:
@@ -181,8 +182,9 @@ class Leaderboard(_Shown):
     def to_markdown(self) -> str:
         """The text of leaderboard.md."""
         from harness.report.markdown import leaderboard
+        from harness.report.publishing import published
 
-        return leaderboard(self._run)
+        return leaderboard(published(self._run))
 
     @with_options(OUTPUT_OPTIONS)
     def write(self, folder: str | os.PathLike[str], **outputs: object) -> None:

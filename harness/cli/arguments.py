@@ -39,7 +39,7 @@ DESCRIPTIONS = {
     "explain": (
         "Show what each protocol and convention gives, or find those that give a published figure.",
         "harness explain VOC2007 results/yolov2",
-        "harness explain data.yaml predictions.json --metric AP50 --expect 0.8004",
+        "harness explain data.yaml predictions.json --expect AP50=0.800 --expect AP=0.512",
     ),
     "convert": (
         "Write ground truth or predictions in another format, and say what that cannot hold.",

@@ -5,6 +5,7 @@ from argparse import Namespace
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from harness.cli import output
 from harness.core import options, values
@@ -12,19 +13,25 @@ from harness.core.options import Given, Option, flag, parse_options
 from harness.core.protocols import PROTOCOLS, protocol_named
 from harness.core.results import Figure
 from harness.core.signature import stored_rules
-from harness.findings import InputError, counted
+from harness.findings import InputError, counted, listed
 from harness.pipeline.job import Night, replacing_verdict, run_job
 from harness.pipeline.naming import model_names
 from harness.pipeline.plan import Plan, plan_for, protocols_for
 from harness.report import earlier_reports, grids, records, terminal
+from harness.report.publishing import published
 from harness.support.escaping import printable
+
+if TYPE_CHECKING:
+    from decimal import Decimal
+
+    from harness.analysis.explain import Goal
 
 SHOWN_RUNS = 20
 MODEL_OPTION_CODES = {"box-layout", "class-mismatch", "ambiguous-classes", "ambiguous-rows"}
 OWN_OPTIONS = (
     Option("out", "", values.path, ""),
     Option("last", "", values.whole(1), ""),
-    Option("expect", "", values.printed, ""),
+    Option("expect", "", values.figures, ""),
 )
 ALL_OPTIONS = (*options.SCORING_OPTIONS, *options.OUTPUT_OPTIONS, *OWN_OPTIONS)
 
@@ -36,19 +43,34 @@ def _given(arguments: Namespace) -> Given:
 def _name_and_path(word: str) -> tuple[str | None, str]:
     """A path may have `=` in it, as `epoch=3.json` does."""
     name, _, path = word.partition("=")
-    if not name or not path or os.path.lexists(word):
+    if not name or not path or os.path.lexists(_matches(word)[0]):
         return None, word
     path = os.path.expanduser(path)
     return (name, path) if os.path.lexists(path) or os.sep not in name else (None, word)
 
 
+def _matches(pattern: str) -> list[str]:
+    """Windows' shells leave wildcards to the program. A pattern that matches nothing stays, to be reported missing."""
+    if os.path.lexists(pattern) or not any(wildcard in pattern for wildcard in "*?["):
+        return [pattern]
+    import glob
+
+    return sorted(glob.glob(os.path.expanduser(pattern), recursive=True)) or [pattern]
+
+
+def _only_match(pattern: str) -> str:
+    if len(matches := _matches(pattern)) > 1:
+        raise InputError.of("bad-option", f"{pattern} must stand for one path, but matches {listed(matches)}.")
+    return matches[0]
+
+
 def _plan(arguments: Namespace, given: Given) -> Plan:
-    pairs = [_name_and_path(word) for word in arguments.predictions]
+    pairs = [(name, path) for name, pattern in map(_name_and_path, arguments.predictions) for path in _matches(pattern)]
     if not arguments.truth or not all(path for _, path in pairs):
         raise InputError.of("missing-path", "A path is empty. Is a shell variable unset?")
     names = model_names([path for _, path in pairs], [name for name, _ in pairs])
     models = {name: Path(path) for name, (_, path) in zip(names, pairs, strict=True)}
-    return plan_for(Path(arguments.truth), models, arguments.protocol, given)
+    return plan_for(Path(_only_match(arguments.truth)), models, arguments.protocol, given)
 
 
 def _job(plan: Plan, night: Night | None, arguments: Namespace) -> int:
@@ -66,7 +88,7 @@ def _job(plan: Plan, night: Night | None, arguments: Namespace) -> int:
     codes = {found.code for _, entry in run.entries() for found in entry.card.findings}
     if not night and len(plan.datasets[0].models) > 1 and codes & MODEL_OPTION_CODES:
         parts.append("An option applies to every model. To give each its own, use a config and `harness run`.")
-    document = records.results_json(run) if arguments.json else None
+    document = records.results_json(published(run)) if arguments.json else None
     output.show(terminal.paragraphs(*parts), grids.located_findings(run), document)
     return run.exit_code
 
@@ -94,12 +116,23 @@ def check(arguments: Namespace) -> int:
     from harness.report.commands.check import inspection_document, statistics_text
 
     seen = inspect(_plan(arguments, _given(arguments)))
-    findings = [("", found) for found in seen.findings]
-    findings += [(model.name, found) for model in seen.models for found in model.card.findings]
+    findings = grids.shared_findings(seen.findings, seen.models)
     text = statistics_text(seen.statistics, seen.models, output.width()) if seen.statistics else ""
     document = inspection_document(seen) if arguments.json else None
     output.show(text if findings else f"{text}\n\nNo findings.", findings, document)
     return 2 if seen.has_error else 0
+
+
+def _goals(figures: list[tuple[str | None, "Decimal"]], metrics: list[str]) -> list["Goal"]:
+    """Each --metric goes with the figure in the same place among those that name none."""
+    from harness.analysis.explain import Goal
+
+    unnamed = sum(name is None for name, _ in figures)
+    if figures and metrics and len(metrics) != unnamed:
+        message = f"{counted(len(metrics), 'metric')} for {counted(unnamed, 'figure')}"
+        raise InputError.of("bad-option", f"--metric names {message}. Write each as in --expect AP50=60.9.")
+    spare = iter(metrics)
+    return [Goal(Figure(printed), name or next(spare, None)) for name, printed in figures]
 
 
 def explain(arguments: Namespace) -> int:
@@ -107,14 +140,16 @@ def explain(arguments: Namespace) -> int:
     from harness.report.commands.explain import explanation_record, explanation_text
 
     given = _given(arguments)
-    plan, figure = _plan(arguments, given), Figure(given["expect"]) if "expect" in given else None
+    metrics = [name for text in arguments.metric or () for name in values.items(text)]
+    _only_match(_name_and_path(arguments.predictions[0])[1])
+    plan, goals = _plan(arguments, given), _goals(given.get("expect", []), metrics)
     candidates = () if arguments.protocol else protocols_for(PROTOCOLS, given)
-    explanation, findings = explain_model(plan, candidates, figure, arguments.metric)
+    explanation, findings = explain_model(plan, candidates, goals, metrics)
     typed = options.pick(vars(arguments), (*options.READING_OPTIONS, *options.RULE_OPTIONS))
     kept = [flag(name) + ("" if value is True else f"={value}") for name, value in typed.items() if value is not None]
     command = ["harness", "eval", arguments.truth, *arguments.predictions, *kept]
     document = records.document(findings=records.finding_records(findings), **explanation_record(explanation, command))
-    text = explanation_text(explanation, arguments.metric, command, output.width())
+    text = explanation_text(explanation, command, output.width())
     output.show(text, [("", found) for found in findings], document if arguments.json else None)
     return 0 if explanation.found else 1
 
@@ -122,12 +157,12 @@ def explain(arguments: Namespace) -> int:
 def convert(arguments: Namespace) -> int:
     from harness.pipeline.convert import convert
 
-    given, truth = _given(arguments), arguments.truth and Path(arguments.truth)
+    given, truth = _given(arguments), arguments.truth and Path(_only_match(arguments.truth))
     joining = list(options.pick(given, options.JOINING_OPTIONS))
     if joining and not truth:
         message = f"{flag(joining[0])} is for joining predictions to a ground truth, so it needs --truth."
         raise InputError.of("bad-option", message)
-    source, destination = Path(arguments.source), Path(arguments.destination)
+    source, destination = Path(_only_match(arguments.source)), Path(arguments.destination)
     table, findings = convert(source, destination, arguments.to, truth, given, arguments.force)
     text = f"Wrote {counted(len(table), 'box')} on {counted(len(table.images), 'image')} to {arguments.destination}"
     output.show(printable(text), [("", found) for found in findings])

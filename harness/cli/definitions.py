@@ -73,9 +73,17 @@ def _check(parser: Command) -> None:
 def _explain(parser: Command) -> None:
     parser.add_argument("truth", metavar="TRUTH", help=titles("truth"))
     parser.add_argument("predictions", metavar="PREDICTIONS", nargs=1, help=titles("predictions"))
-    parser.add_argument("--expect", metavar="FIGURE", help="as it was printed: points, or a fraction if 1 or less")
     parser.add_argument(
-        "--metric", metavar="NAME", help="what the figure is (default: the headline, also at 0.5 and 0.75)"
+        "--expect",
+        action="append",
+        metavar="[METRIC=]FIGURE",
+        help="as it was printed: points, or a fraction if 1 or less. Repeat it to find what gives them all",
+    )
+    parser.add_argument(
+        "--metric",
+        action="append",
+        metavar="NAME",
+        help="what a figure is (default: the headline, also at 0.5 and 0.75)",
     )
     _json(parser)
     _add(parser, "speed", [options.JOBS])

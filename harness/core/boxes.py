@@ -9,6 +9,7 @@ from harness.core._pixels import scale_boxes
 from harness.core.arrays import Bools, Floats, Ints, occurring
 from harness.core.options import Layout, VocPixels
 from harness.core.table import Table
+from harness.findings import InputError
 
 NORMALIZED = "-normalized"
 
@@ -100,3 +101,13 @@ def reread(table: Table, layout: Layout, voc_pixels: VocPixels | None) -> Table:
         source=replace(source, box=layout, voc_pixels=voc_pixels),
         rivals=tuple(reread(rival, layout, voc_pixels) for rival in table.rivals),
     )
+
+
+def grown(table: Table, offset: float) -> Table:
+    """With so many pixels added to every width and height."""
+    if not offset:
+        return table
+    if table.normalized:
+        message = f"{table.source.path}: --size-offset is in pixels, and the images' sizes are unknown."
+        raise InputError.of("missing-sizes", f"{message} Pass --images DIR with the pictures.")
+    return replace(table, box=table.box + np.array([0, 0, offset, offset]))

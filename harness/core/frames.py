@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from harness.core.arrays import Ints
+from harness.core.arrays import Ints, occurring
 
 if TYPE_CHECKING:
     from harness.core.table import Table
@@ -39,6 +39,11 @@ def table_to_frame(table: "Table") -> pd.DataFrame:
     is_sized[table.image] = False
     frame.attrs = {
         "box": "xywh-normalized" if table.normalized else "xywh",
+        # These two tell later whether rows were filtered away.
+        "objects_by_class": dict(
+            zip(classes.names, np.bincount(table.label, minlength=len(classes)).tolist(), strict=True)
+        ),
+        "empty_images": [images.names[row] for row in np.flatnonzero(~occurring(table.image, len(images))).tolist()],
         "empty_image_sizes": {
             images.names[row]: images.sizes[row].tolist() for row in np.flatnonzero(is_sized).tolist()
         },

@@ -39,3 +39,9 @@ def without_picture_suffix(name: str) -> str:
     name = (name if name.isascii() else unicodedata.normalize("NFC", name)).strip().replace("\\", "/")
     base, dot, suffix = name.rpartition(".")
     return base if dot and suffix.lower() in PICTURE_SUFFIXES else name
+
+
+def bare_spelling(name: str) -> str:
+    """What is left of a class's name without case, character width and trailing punctuation."""
+    folded = unicodedata.normalize("NFKC", name).casefold()
+    return re.sub(r"[\W_]+$", "", folded) or folded

@@ -52,7 +52,7 @@ def _choice(name: str, kind: object, help: str) -> Option:
 
 
 TRUTH_OPTIONS = (
-    Option("split", "NAME", values.text, "which split, where the dataset has several"),
+    Option("split", "NAME", values.text, "which split (default: the one that the predictions fit)"),
     Option("images", "DIR", values.path, "the pictures, for their sizes and for images without a label file"),
     Option("truth_box", "LAYOUT", choice(*BOX_LAYOUTS), "as --box, for the ground truth"),
     Option("truth_row", "KIND", choice(*ROW_KINDS), "as --row, for the ground truth"),
@@ -94,6 +94,9 @@ RULE_OPTIONS = (
     _choice("empty_boxes", protocols.EmptyBoxes, "drop detections, or objects too, that have no area"),
     _choice("empty_classes", protocols.EmptyClasses, "classes without objects leave the mean, or score 0"),
     Option("size_bands", "SIDES", values.size_bands, "the sides in pixels between size bands, as in 32,96, or none"),
+    _choice("detection_area", protocols.DetectionArea, "which area puts a detection in a size band"),
+    Option("size_offset", "N", values.within(-1000, 1000), "add N pixels to every width and height, on both sides"),
+    _choice("bad_images", protocols.BadImages, "what becomes of YOLO images that Ultralytics does not load"),
     Option("min_score", "X", or_none(values.number), "leave out detections that score less"),
     Option("round_scores", "DECIMALS", or_none(whole(0, 15)), "round scores before ranking"),
     Option("round_corners", "DECIMALS", or_none(whole(0, 9)), "round predicted corners before matching"),

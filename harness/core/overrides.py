@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from harness.core.options import RULE_OPTIONS, Given, pick, rule_name
-from harness.core.protocols import PROTOCOLS, Protocol
+from harness.core.protocols import PROTOCOLS, SAME_THRESHOLD, Protocol
 
 
 def overridden(protocol: Protocol, changes: Given) -> Protocol:
@@ -19,8 +19,13 @@ def overridden(protocol: Protocol, changes: Given) -> Protocol:
         own_cap = next((cap for cap in ("max_dets_per_image", "max_dets_per_class") if getattr(protocol, cap)), None)
         if own_cap and own_cap not in rules:
             rules[own_cap] = rules.pop("max_dets")
-    if protocol.sigmas is None:  # They could change no score, so they must not change the signature.
+    # A rule that could change no score must not change the signature.
+    if protocol.sigmas is None:
         rules.pop("sigmas", None)
+    if protocol.shape != "box":
+        rules.pop("size_offset", None)
+    if rules.get("detection_area") == "mask" and protocol.shape != "mask":
+        del rules["detection_area"]
     # A restated rule keeps the protocol's own value: 1024.0 equals 1024, but would be signed differently.
     return replace(protocol, **{rule: value for rule, value in rules.items() if value != getattr(protocol, rule)})
 
@@ -33,7 +38,7 @@ def rule_text(rule: str, value: Any) -> str:
         return ",".join(f"{low**0.5:g}" for _, low, _ in value if low)
     if rule == "iou" and len(value) > 3:
         step = (value[-1] - value[0]) / (len(value) - 1)
-        if all(abs(value[0] + index * step - threshold) < 1e-9 for index, threshold in enumerate(value)):
+        if all(abs(value[0] + index * step - threshold) < SAME_THRESHOLD for index, threshold in enumerate(value)):
             return f"{value[0]:g}:{step:g}:{value[-1]:g}".replace(":0.05:", ":")
     if isinstance(value, tuple):
         return ",".join(rule_text("", item) for item in value)

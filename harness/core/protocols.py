@@ -1,5 +1,8 @@
 """Protocols: frozen records of rules that one engine follows. docs/protocols.md explains each rule."""
 
+import math
+import re
+import struct
 from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal
@@ -26,12 +29,15 @@ IgnoredObjects = Literal["used-once", "reusable", "compete"]
 DuplicateObjects = Literal["count", "drop"]
 EmptyBoxes = Literal["count", "drop", "drop-all"]
 EmptyClasses = Literal["skip", "zero"]
+DetectionArea = Literal["auto", "box", "mask"]
+BadImages = Literal["keep", "skip"]
 Interpolation = Literal[
     "11-point",
     "11-point-matlab",
     "11-point-decimal",
     "101-point",
     "101-point-decimal",
+    "101-point-float32",
     "all-point",
     "trapezoid",
     "trapezoid-ramp",
@@ -46,6 +52,19 @@ def evenly_spaced(first: float, last: float, count: int) -> tuple[float, ...]:
     return (*(index * step + first for index in range(count - 1)), last)
 
 
+def _float32(value: float) -> float:
+    return float(struct.unpack("f", struct.pack("f", value))[0])
+
+
+def evenly_spaced_float32(first: float, last: float, count: int) -> tuple[float, ...]:
+    """`torch.linspace` to the last bit. It counts from the nearer end, and rounds each value once."""
+    first, last = _float32(first), _float32(last)
+    step = _float32(_float32(last - first) / (count - 1))
+    exact = (first + step * at if at < count // 2 else last - step * (count - 1 - at) for at in range(count))
+    return tuple(map(_float32, exact))
+
+
+SAME_THRESHOLD = 1e-7  # Thresholds that differ by less are one value in two precisions.
 LARGEST_AREA = 1e10
 COCO_THRESHOLDS = evenly_spaced(0.5, 0.95, 10)
 DECIMAL_THRESHOLDS = tuple(percent / 100 for percent in range(50, 100, 5))
@@ -62,6 +81,7 @@ RECALL_GRIDS: dict[Interpolation, tuple[float, ...]] = {
     "11-point-decimal": tuple(k / 10 for k in range(11)),
     "101-point": evenly_spaced(0, 1, 101),
     "101-point-decimal": tuple(k / 100 for k in range(101)),
+    "101-point-float32": evenly_spaced_float32(0, 1, 101),
     "all-point": (),
     "trapezoid": evenly_spaced(0, 1, 101),
     "trapezoid-ramp": evenly_spaced(0, 1, 101),
@@ -129,6 +149,9 @@ class Protocol:
     only_images: tuple[str, ...] | None = None
     skip_unpredicted_images: bool = False
     class_agnostic: bool = False
+    size_offset: float = 0.0
+    detection_area: DetectionArea = "auto"  # As in pycocotools, it is the box's unless the first row has no box.
+    bad_images: BadImages = "keep"  # or `skip` those of a YOLO dataset that Ultralytics does not load
     named_iou: tuple[float, ...] = ()  # thresholds reported on their own, beside 0.5 and 0.75
 
     def rules(self) -> dict[str, Any]:
@@ -140,7 +163,7 @@ class Protocol:
         return {rule: value for rule, value in self.rules().items() if value != standard[rule]}
 
     def threshold_index(self, threshold: float) -> int | None:
-        return next((index for index, value in enumerate(self.iou) if abs(value - threshold) < 1e-9), None)
+        return next((index for index, value in enumerate(self.iou) if abs(value - threshold) < SAME_THRESHOLD), None)
 
     @property
     def focus(self) -> int:
@@ -154,7 +177,9 @@ class Protocol:
     def single_thresholds(self) -> dict[str, int]:
         """The thresholds with a metric of their own: the suffix of its name, and the threshold's index."""
         indices = {self.threshold_index(threshold) for threshold in (0.5, 0.75, *self.named_iou)}
-        return {f"{self.iou[index] * 100:.10g}": index for index in sorted(i for i in indices if i is not None)}
+        return {
+            f"{round(self.iou[index], 7) * 100:.10g}": index for index in sorted(i for i in indices if i is not None)
+        }
 
 
 _COCO = Protocol("coco")
@@ -194,6 +219,7 @@ _ULTRALYTICS = replace(
     duplicate_objects="drop",
     max_dets_per_image=300,
     min_score=0.001,
+    bad_images="skip",
     interpolation="trapezoid",
     summary=Summary("ultralytics", (*_AP, ("P", "all"), ("R", "all"))),
 )
@@ -213,6 +239,9 @@ PROTOCOLS: dict[str, Protocol] = {
             size_bands=COCO_BANDS[1:],
             summary=Summary("keypoints", (*_AP, ("AR", "all"), ("AR", "threshold"), ("AR", "subset"))),
             sigmas=PERSON_SIGMAS,
+        ),
+        replace(
+            _COCO, name="torchmetrics", iou=evenly_spaced_float32(0.5, 0.95, 10), interpolation="101-point-float32"
         ),
         _LVIS,
         replace(_LVIS, name="lvis-masks", shape="mask"),
@@ -245,14 +274,30 @@ PROTOCOLS: dict[str, Protocol] = {
 }
 
 
+# The first release of each, latest first.
+ULTRALYTICS_ERAS = {(8, 4, 176): "ultralytics-8.4.176", (8, 4, 37): "ultralytics-8.4.37", (0, 0, 0): "ultralytics-8.0"}
+
+
+def _ultralytics_era(version: str) -> Protocol:
+    """A version such as `8.3` stands for all its releases, which must then share an era."""
+    numbers = tuple(map(int, re.findall("[0-9]+", version)))
+    eras = {
+        next(name for first, name in ULTRALYTICS_ERAS.items() if (*numbers, *filling)[:3] >= first)
+        for filling in ((0, 0, 0), (math.inf,) * 3)
+    }
+    if len(eras) > 1:
+        raise InputError.of(
+            "bad-option",
+            "Ultralytics has changed its metric twice. Name the release that printed your number, as in "
+            "ultralytics-8.3.89. The eras start at ultralytics-8.0, ultralytics-8.4.37 and ultralytics-8.4.176.",
+        )
+    return PROTOCOLS[eras.pop()]
+
+
 def protocol_named(name: object) -> Protocol:
     if isinstance(name, str) and name in PROTOCOLS:
         return PROTOCOLS[name]
-    if name == "ultralytics":
-        raise InputError.of(
-            "bad-option",
-            "Ultralytics has changed its metric twice. Which release printed your number? Choose ultralytics-8.0 "
-            "(YOLOv5 7.0 up to 8.4.36), ultralytics-8.4.37 (up to 8.4.175) or ultralytics-8.4.176 (and later).",
-        )
+    if release := re.fullmatch(r"ultralytics(?:(?:-v?|==)([0-9]{1,4}(?:\.[0-9]{1,4}){0,2}))?", str(name), re.I):
+        return _ultralytics_era(release[1] or "")
     hint = suggestion(str(name), PROTOCOLS)
     raise InputError.of("bad-option", f"Unknown protocol {quoted(name)}.{hint} Choose from {', '.join(PROTOCOLS)}.")

@@ -70,6 +70,7 @@ class Entry:
     written: dict[str, str] = field(default_factory=dict)  # the reports of this model alone, with their digests
     files_digest: str | None = None  # of the model's own files, in a nightly job
     reused: bool = False
+    path: str = ""  # of its predictions, as findings spell it
     rank: int | None = None
     uncertainty: Uncertainty | None = None
     change: float | None = None  # of the headline metric, since the baseline
@@ -152,6 +153,7 @@ class Run:
     run_findings: tuple[Finding, ...] = ()
     summaries: dict[str, Columns] = field(default_factory=dict)  # across datasets, by protocol
     label: str | None = None
+    folders: tuple[str, ...] = ()  # those that hold the inputs that were named by absolute paths
 
     @property
     def findings(self) -> tuple[Finding, ...]:

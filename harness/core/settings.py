@@ -23,6 +23,8 @@ from harness.support.frozen import frozen_value
 
 Side = Literal["truth", "predictions"]
 
+DOUBTED_RULES = ("crowd", "empty_boxes")  # Stating one settles a doubt about what the ground truth's rows mean.
+
 
 @frozen_value
 class Reading:
@@ -46,6 +48,8 @@ class Reading:
     ignore_unknown_classes: bool = False
     drop_duplicates: bool = False
     score: float | None = None
+    stated_rules: tuple[str, ...] = ()  # those of `DOUBTED_RULES` that an option states, even as the default
+    respellings: tuple[tuple[str, str], ...] = ()  # a class map's entries that only change how a name is spelt
 
     def flag(self, name: str) -> str:
         """The flag that sets `box` or `row` for this side."""
@@ -89,7 +93,10 @@ def record_of(kind: type[Record], given: Given) -> Record:
 
 def truth_reading(given: Given) -> Reading:
     own = pick(given, (*TRUTH_OPTIONS, *FILE_OPTIONS))
-    return Reading(side="truth", **{name.removeprefix("truth_"): value for name, value in own.items()})
+    stated = tuple(rule for rule in DOUBTED_RULES if rule in given)
+    return Reading(
+        side="truth", stated_rules=stated, **{name.removeprefix("truth_"): value for name, value in own.items()}
+    )
 
 
 def prediction_reading(given: Given) -> Reading:

@@ -21,6 +21,8 @@ FIRST_RULES = tuple(
     "round_corners empty_boxes verified size_bands interpolation precision_epsilon empty_classes summary sigmas "
     "only_classes only_images skip_unpredicted_images class_agnostic".split()
 )
+# These are signed by the images that they leave, and only where they leave some out.
+SIGNED_BY_EFFECT = ("bad_images",)
 SIGNED_READING = ("format", "box", "voc_pixels", "row", "split")
 
 
@@ -43,7 +45,7 @@ def stored_rules(protocol: Protocol) -> dict[str, Any]:
 def signed_rules(protocol: Protocol) -> dict[str, Any]:
     """A later rule is signed only where it differs from its default, which must score as if the rule were absent."""
     rules, defaults = stored_rules(protocol), {own.name: own.default for own in fields(protocol)}
-    later = sorted(rule for rule in rules.keys() - FIRST_RULES if rules[rule] != defaults[rule])
+    later = sorted(rule for rule in rules.keys() - {*FIRST_RULES, *SIGNED_BY_EFFECT} if rules[rule] != defaults[rule])
     return {rule: rules[rule] for rule in (*FIRST_RULES, *later)}
 
 

@@ -107,6 +107,12 @@ class ImageLabels:
     absent: Ints
     not_exhaustive: Ints
 
+    def renumbered(self, place: Ints) -> "ImageLabels":
+        """With each image at its new place, and without those whose place is negative."""
+        lists = (self.present, self.absent, self.not_exhaustive)
+        moved = (np.column_stack([place[pairs[:, 0]], pairs[:, 1]]) for pairs in lists)
+        return ImageLabels(*(pairs[pairs[:, 0] >= 0] for pairs in moved))
+
 
 @frozen
 class Source:
@@ -118,6 +124,8 @@ class Source:
     voc_pixels: VocPixels | None = None  # set where corners were read as VOC pixels
     row: RowKind | Literal["box"] | None = None
     split: str | None = None
+    stands_in_for: str | None = None  # the missing path of a split, in whose place another was read
+    drawn_crowds: int = 0  # crowds that may only be masks drawn with a brush
     lists_images: bool = True  # false where images without boxes cannot appear
     is_results: bool = False  # true of formats that only a detector writes
     is_row_settled: bool = True  # whether value ranges alone prefer this `row` to that of the table's rivals
@@ -240,6 +248,25 @@ class Table:
             records=rows if self.records is None else self.records[rows],
             rivals=(),
         )
+
+    def on_images(self, kept: Bools) -> "Table":
+        """Only these images, and their rows."""
+        place = np.cumsum(kept, dtype=np.int32) - np.int32(1)
+        rows, labels = self.take(kept[self.image]), self.image_labels
+        return replace(
+            rows,
+            images=self.images.take(np.flatnonzero(kept).tolist()),
+            image=place[rows.image],
+            image_labels=labels and labels.renumbered(np.where(kept, place, np.int32(-1))),
+        )
+
+    def in_classes(self, kept: Bools) -> "Table":
+        """Only these classes, which must have all the rows."""
+        own, rows = self.classes, np.flatnonzero(kept).tolist()
+        names = [own.names[row] for row in rows]
+        ids, positions = own.ids and [own.ids[row] for row in rows], own.positions and [own.positions[r] for r in rows]
+        place = np.cumsum(kept, dtype=np.int32) - np.int32(1)
+        return replace(self, classes=replace(own, names=names, ids=ids, positions=positions), label=place[self.label])
 
     def for_each_reading(self, change: Callable[["Table"], "Table"]) -> "Table":
         """The table and its rivals, all changed alike."""

@@ -6,6 +6,7 @@ A parser raises ValueError with what it expected, to finish the sentence "--opti
 import codecs
 import math
 import os
+import re
 from collections.abc import Callable, Iterable, Mapping
 from numbers import Integral
 from pathlib import Path
@@ -38,6 +39,15 @@ def number(value: Any) -> float:
     if not math.isfinite(parsed):
         raise ValueError("a number")
     return parsed
+
+
+def within(least: float, most: float) -> Callable[[Any], float]:
+    def parse(value: Any) -> float:
+        if not least <= (parsed := number(value)) <= most:
+            raise ValueError(f"a number from {least:,g} to {most:,g}")
+        return parsed
+
+    return parse
 
 
 def whole(least: int, most: int = 2**31 - 1) -> Callable[[Any], int]:
@@ -185,3 +195,12 @@ def printed(value: Any) -> "Decimal":
     points(None if rest else text)
     figure = Decimal(text if len(text) < 30 and "e" not in text.lower() else repr(float(text)))
     return figure.scaleb(-2) if percent and figure <= 1 else figure  # Otherwise it would be taken for a fraction.
+
+
+def figures(value: Any) -> list[tuple[str | None, "Decimal"]]:
+    """Printed figures, each after its metric's name if that is given, as in `AP=41.2,AP50=60.9`."""
+    parts = [part.rpartition("=") for text in items(value) for part in items(text)]
+    # `41,2` is one figure with a decimal comma, and must not be taken for two.
+    if not parts or any(re.fullmatch(r"\d+,\d+%?", text) for text in items(value)):
+        raise ValueError("a figure such as 41.2, or several such as AP=41.2,AP50=60.9")
+    return [(name.strip() or None, printed(figure)) for name, _, figure in parts]

@@ -97,13 +97,11 @@ def areas_of_statuses(status: Array, starts: Array, objects: Array, protocol: Pr
 
 
 def with_empty_classes(cells: Floats, outcomes: Outcomes, protocol: Protocol) -> Floats:
-    """`--empty-classes zero` averages over the ground truth's classes, less any that were left out."""
+    """`--empty-classes zero` averages over the classes of both sides, less any that were left out."""
     if protocol.empty_classes == "skip":
         return cells
-    own, kept = len(outcomes.objects.table.classes), outcomes.objects.kept_classes
-    if kept is None or protocol.class_agnostic:
-        kept = np.ones(own, bool)
-    is_averaged = np.pad(kept, (0, len(outcomes.detections.table.classes) - own))
+    kept, classes = outcomes.objects.kept_classes, len(outcomes.detections.table.classes)
+    is_averaged = True if kept is None or protocol.class_agnostic else np.pad(kept, (0, classes - len(kept)))
     return np.where(np.isnan(cells) & is_averaged, 0.0, cells)
 
 

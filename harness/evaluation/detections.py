@@ -5,12 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from harness.core.arrays import Array, Bools, Floats, Ints, gathered, occurring
-from harness.core.boxes import from_xywh, to_xywh
+from harness.core.boxes import from_xywh, grown, to_xywh
 from harness.core.protocols import Protocol
 from harness.core.table import Table
 from harness.evaluation.objects import Objects, as_one_class
 from harness.evaluation.ranking import NO_TIE_BREAK, Ranking, rank
 from harness.evaluation.subsets import IN_NO_SUBSET, outside_bits
+from harness.geometry import SHAPES
 from harness.support.frozen import frozen, lazy
 from harness.support.threads import both
 
@@ -37,7 +38,7 @@ class Detections:
 
 def rank_detections(predictions: Table, objects: Objects) -> Detections:
     protocol = objects.protocol
-    table = _rounded(predictions, protocol)
+    table = _with_band_areas(grown(_rounded(predictions, protocol), protocol.size_offset), protocol)
     keep = _rows_in_scope(table, objects)
     if protocol.class_agnostic:
         table = table if keep is None else table.take(keep)
@@ -67,6 +68,13 @@ def rank_detections(predictions: Table, objects: Objects) -> Detections:
         outside[objects.not_exhaustive.holds(table)] = IN_NO_SUBSET
     place = np.minimum(place, 255, out=place).astype(np.uint8)
     return Detections(table, score, tie_break, ranking, place, gathered(outside, ranking.rows))
+
+
+def _with_band_areas(table: Table, protocol: Protocol) -> Table:
+    if protocol.detection_area == "auto" or not len(table):
+        return table
+    bounds = SHAPES[protocol.shape].bounds if protocol.detection_area == "mask" else None
+    return table.with_area(bounds(table)[1] if bounds else None)
 
 
 def _rows_in_scope(table: Table, objects: Objects) -> Bools | None:

@@ -10,6 +10,7 @@ from harness.core.protocols import Protocol
 from harness.core.table import Table
 from harness.findings import InputError
 from harness.geometry.pairs import ObjectIndex, candidate_pairs, index_boxes
+from harness.geometry.survey import survey
 from harness.support.frozen import frozen
 
 
@@ -50,7 +51,10 @@ def _with_relatives(labels: Ints, related: Sequence[Sequence[int]]) -> tuple[Arr
 def with_ancestors(truth: Table, ancestors: Sequence[Sequence[int]]) -> Table:
     """Objects and positive labels also count for the classes above theirs, and negative labels for those below."""
     rows, labels = _with_relatives(truth.label, ancestors)
-    truth = replace(truth.take(rows), label=labels)
+    expanded = replace(truth.take(rows), label=labels)
+    # The challenge's own tool writes files that hold the ancestors' boxes already.
+    added, repeats = len(expanded) - len(truth), len(survey(expanded).repeats) - len(survey(truth).repeats)
+    truth = truth if added == repeats else expanded
     if truth.image_labels is None:
         return truth
     descendants: list[list[int]] = [[] for _ in ancestors]

@@ -1,19 +1,18 @@
 """The ground truth as a protocol sees it. Made once, and shared by all the models."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from harness.core.arrays import Array, Bools
+from harness.core.boxes import grown
 from harness.core.flags import IGNORE
-from harness.core.names import clean_name, without_picture_suffix
 from harness.core.protocols import CrowdRule, Protocol, Subset
 from harness.core.table import Classes, Table
 from harness.evaluation._matching import COMPETES, GROUP, REUSABLE
 from harness.evaluation.image_labels import ImageClasses, verified_classes, with_ancestors
+from harness.evaluation.scope import classes_in_scope, images_in_scope
 from harness.evaluation.subsets import IN_NO_SUBSET, outside_bits, subsets_of
-from harness.findings import InputError, listed, quoted, suggestion
 from harness.geometry import SHAPES
 from harness.geometry.pairs import ObjectIndex, index_table
 from harness.geometry.survey import survey
@@ -76,12 +75,12 @@ def images_with_predictions(predictions: Table, truth: Table) -> Bools:
 
 def prepare_objects(truth: Table, protocol: Protocol, predicted_images: Bools | None = None) -> Objects:
     """`predicted_images` further limits the images, for a protocol that skips those without predictions."""
-    kept_images, kept_classes = _kept_images(truth, protocol.only_images), _kept_classes(truth, protocol.only_classes)
+    kept_images, kept_classes = images_in_scope(truth, protocol), classes_in_scope(truth, protocol)
     if predicted_images is not None:
         kept_images = predicted_images if kept_images is None else kept_images & predicted_images
     if protocol.verified == "openimages" and truth.classes.ancestors:
         truth = with_ancestors(truth, truth.classes.ancestors)
-    truth = _without_dropped(truth, protocol, kept_images, kept_classes)
+    truth = _without_dropped(grown(truth, protocol.size_offset), protocol, kept_images, kept_classes)
     verified, not_exhaustive = verified_classes(truth, protocol)
     if protocol.class_agnostic:
         truth = as_one_class(truth)
@@ -119,35 +118,6 @@ def as_one_class(table: Table) -> Table:
     """Rows go by their former class first, which is how pycocotools breaks ties here."""
     table = table.take(np.argsort(table.label, kind="stable"))
     return replace(table, classes=ONE_CLASS, label=np.zeros(len(table), np.int32))
-
-
-def _mask_of_names(names: Sequence[str], row_of: dict[str, int], count: int, option: str) -> Bools:
-    if unknown := [name for name in names if name not in row_of]:
-        hint = suggestion(unknown[0], row_of) if len(row_of) < 10_000 else ""
-        message = f"{option} names {listed([quoted(name) for name in unknown])}, which the ground truth lacks.{hint}"
-        raise InputError.of("bad-option", message)
-    kept = np.zeros(count, bool)
-    kept[[row_of[name] for name in names]] = True
-    return kept
-
-
-def _kept_images(truth: Table, names: Sequence[str] | None) -> Bools | None:
-    if names is None:
-        return None
-    images = truth.images
-    row_of = {
-        key: row for keys in (images.stems, images.paths, images.ids or ()) for row, key in enumerate(map(str, keys))
-    }
-    return _mask_of_names([without_picture_suffix(name) for name in names], row_of, len(images), "--only-images")
-
-
-def _kept_classes(truth: Table, names: Sequence[str] | None) -> Bools | None:
-    if names is None:
-        return None
-    classes = truth.classes
-    keys = (classes.ids or classes.positions or (), classes.names)
-    row_of = {key: row for column in keys for row, key in enumerate(map(str, column))}
-    return _mask_of_names([clean_name(name) for name in names], row_of, len(classes), "--only-classes")
 
 
 def _without_dropped(truth: Table, protocol: Protocol, images: Bools | None, classes: Bools | None) -> Table:

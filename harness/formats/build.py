@@ -10,8 +10,10 @@ from harness.core.names import Id, class_number, clean_name
 from harness.core.options import Layout, VocPixels
 from harness.core.settings import Reading
 from harness.core.table import Classes
-from harness.findings import InputError
+from harness.findings import Finding, InputError, counted, warning
 from harness.support import limits
+
+UPRIGHT, ORDINARY = "those boxes are scored as if they were upright", "those boxes count as ordinary objects"
 
 
 def merge_codes(pieces: Sequence[tuple[Sequence[Key], Ints]]) -> list[Key]:
@@ -20,6 +22,11 @@ def merge_codes(pieces: Sequence[tuple[Sequence[Key], Ints]]) -> list[Key]:
     for keys, codes in pieces:
         codes[:] = np.array([places.setdefault(key, len(places)) for key in keys], np.int32)[codes]
     return list(places)
+
+
+def has_leading_zero(label: str) -> bool:
+    """`007` is a name, which must not merge with `7`."""
+    return len(label) > 1 and label[0] == "0" and label.isdigit()
 
 
 def classes_of_labels(labels: Sequence[str], numbered: bool) -> tuple[Classes, Ints]:
@@ -65,3 +72,10 @@ def _size(value: Any) -> float:
 
 def malformed(where: object, problem: str) -> InputError:
     return InputError.of("malformed-record", f"{where}: {problem}.")
+
+
+def left_out(where: str, field: str, count: int, effect: str) -> Finding:
+    """A field that the reader does not keep, though it can change a score."""
+    return warning(
+        "field-left-out", f"{where}: {field} was left out ({counted(count, 'such box')}), so {effect}.", count
+    )

@@ -1,6 +1,8 @@
 """CVAT for images: one XML file with boxes and polygons in continuous pixels."""
 
 import math
+from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -8,19 +10,22 @@ from lxml import etree
 
 from harness.core.arrays import factorize
 from harness.core.boxes import is_normalized, to_xywh
-from harness.core.flags import CROWD, DIFFICULT
+from harness.core.flags import CROWD, DIFFICULT, IGNORE
 from harness.core.names import clean_name
 from harness.core.settings import Reading
 from harness.core.table import Classes, Images, Source, Table
-from harness.findings import InputError, counted, note
+from harness.findings import Finding, InputError, counted, note, warning
 from harness.formats import files
-from harness.formats.build import known_sizes, malformed
+from harness.formats.build import known_sizes, left_out, malformed
 from harness.formats.cells import as_verdict
 from harness.formats.folders import Folder
+from harness.formats.splits import on_images_of_split
 from harness.formats.xml_parsing import new_parser, parse_xml
 from harness.support import limits
 
-FLAG_ATTRIBUTES = {"difficult": DIFFICULT, "iscrowd": CROWD, "is_crowd": CROWD}
+FLAG_ATTRIBUTES = {"difficult": DIFFICULT, "iscrowd": CROWD, "is_crowd": CROWD, "ignore": IGNORE}
+
+WITH_AREA = ("ellipse", "cuboid", "skeleton")  # A detection of one of these counts as false.
 
 
 def read(path: Path, reading: Reading) -> Table:
@@ -47,15 +52,7 @@ def read(path: Path, reading: Reading) -> Table:
         )
     classes, label = factorize([*(declared or sorted(names)), *names])
     layout = reading.box or "xyxy"
-    others = sum(
-        len(list(image.iterchildren("points", "polyline", "ellipse", "cuboid", "skeleton"))) for image in images
-    )
-    skipped = note(
-        "shapes-skipped",
-        f"{path}: {counted(others, 'shape')} left out: only boxes, polygons and masks are read.",
-        others,
-    )
-    return Table(
+    table = Table(
         Images(
             [image.get("name") or image.get("id") or "" for image in images],
             known_sizes([image.get("width") for image in images], [image.get("height") for image in images]),
@@ -68,8 +65,21 @@ def read(path: Path, reading: Reading) -> Table:
         Source(str(path), "cvat", layout, lines=np.array([shape.sourceline for _, shape in shapes])),
         score=None if np.isnan(scores).all() else np.array(scores),
         normalized=is_normalized(layout),
-        findings=(skipped,) if others else (),
+        findings=tuple(_left_out(path, images, shapes)),
     )
+    return on_images_of_split(table, [image.get("subset") or "default" for image in images], reading)
+
+
+def _left_out(path: Path, images: list[etree._Element], shapes: list[tuple[int, etree._Element]]) -> Iterator[Finding]:
+    others = [shape.tag for image in images for shape in image.iterchildren(*WITH_AREA, "points", "polyline")]
+    if others:
+        message = f"{path}: {counted(len(others), 'shape')} left out: only boxes, polygons and masks are read."
+        yield (warning if set(others).intersection(WITH_AREA) else note)("shapes-skipped", message, len(others))
+    groups = Counter(
+        (row, shape.get("label"), group) for row, shape in shapes if (group := shape.get("group_id", "0")) != "0"
+    )
+    if parts := sum(count for count in groups.values() if count > 1):
+        yield left_out(str(path), "`group_id`", parts, "each part is an object. CVAT's COCO export joins them")
 
 
 def _corners(shape: etree._Element) -> list[float]:

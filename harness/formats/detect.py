@@ -1,6 +1,8 @@
 """Telling which of `FORMATS` a file or a folder is in, and handing it to that reader."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,10 +11,15 @@ from harness.core.table import Table
 from harness.findings import InputError, listed, note
 from harness.formats import FORMATS, files, titles
 from harness.formats.clues import suffix_of
-from harness.formats.folders import SPLIT_NAMES, Folder, choose_split, scan
+from harness.formats.folders import Folder, scan
+from harness.formats.splits import choose_split, in_split, mentions, purpose_of
 from harness.support import limits
 
 FIRST_STEPS = {("xlsx", "xls", "ods"): " Save it as CSV.", ("zip", "gz", "tgz", "tar"): " Unpack it first."}
+# These are the errors that a file in a foreign format gets.
+MISTAKEN_CODES = frozenset(["unknown-format", "malformed-file", "malformed-record", "ambiguous-folder"])
+# A lone folder with one of these names is a split. Stored signatures hold that, so no name may be added.
+LONE_SPLITS = frozenset(["train", "val", "valid", "validation", "test", "trainval"])
 
 
 def read_path(path: Path, reading: Reading) -> Table:
@@ -26,7 +33,24 @@ def read_path(path: Path, reading: Reading) -> Table:
         return _read_file(path, reading)
 
 
+@contextmanager
+def _naming_foreign(path: Path, reading: Reading) -> Iterator[None]:
+    try:
+        yield
+    except InputError as failure:
+        if MISTAKEN_CODES.isdisjoint(found.code for found in failure.findings):
+            raise
+        from harness.formats import foreign
+
+        raise foreign.named(failure, path, reading.encoding) from None
+
+
 def _read_file(path: Path, reading: Reading) -> Table:
+    with _naming_foreign(path, reading):
+        return _read_recognised(path, reading)
+
+
+def _read_recognised(path: Path, reading: Reading) -> Table:
     suffix, head = suffix_of(path), files.head_of(path, reading.encoding)
     if not head and suffix != "txt":  # An empty label file is an image without objects.
         hint = " No detections is written `[]`." if suffix == "json" and reading.side != "truth" else ""
@@ -46,10 +70,6 @@ def _read_file(path: Path, reading: Reading) -> Table:
     raise InputError.of("unknown-format", f"{path} is in none of the formats that are read: {titles()}.{fix}")
 
 
-def _in_split(table: Table, split: str) -> Table:
-    return replace(table, source=replace(table.source, split=split))
-
-
 def _read_root(root: Path, reading: Reading) -> Table:
     """Go down from a dataset's root to the files of one split."""
     subfolders = files.entries(root)[1]
@@ -61,19 +81,21 @@ def _read_root(root: Path, reading: Reading) -> Table:
             message = f"{root} holds several datasets: {listed(years)}. Pass one of them."
             raise InputError.of("ambiguous-folder", message)
         return _read_root(root / years[0], reading)
-    splits = [name for name in subfolders if name in SPLIT_NAMES]
-    if splits and (len(splits) > 1 or reading.side == "truth"):
+    splits = list(filter(purpose_of, subfolders))
+    if len(splits) > 1 or (reading.side == "truth" and LONE_SPLITS.intersection(splits)):
         split = choose_split(splits, reading.split, root)
-        return _in_split(_read_root(root / split, replace(reading, split=None)), split)
+        return in_split(_read_root(root / split, replace(reading, split=None)), split)
     if "labels" in subfolders and not files.is_file(root / "predictions.json"):
         return _read_root(root / "labels", reading)
 
-    folder = scan(root)
+    if not subfolders:
+        return _read_files(scan(root), reading)
     suffixes = {suffix for format in FORMATS.values() if not format.find_in for suffix in format.suffixes}
-    if not subfolders or len(nested := folder.splits(suffixes)) < 2:
-        return _read_files(folder, reading)
+    folder, skipped = scan(root).without_backups(*suffixes)
+    if len(nested := folder.splits(suffixes)) < 2:
+        return _read_files(folder, reading).noting(*skipped)
     split = choose_split(nested, reading.split, root)
-    return _in_split(_read_files(folder.within(split), reading), split)
+    return in_split(_read_files(folder.within(split), reading), split).noting(*skipped)
 
 
 def _whole_files(folder: Folder) -> list[str]:
@@ -92,7 +114,8 @@ def _read_files(folder: Folder, reading: Reading) -> Table:
         return _read_file(root / "predictions.json", reading)
     for format in FORMATS.values():
         if format.files_in and format.read_folder and (own := format.files_in(folder)):
-            table = format.read_folder(folder, reading)
+            with _naming_foreign(root / own[0], reading):
+                table = format.read_folder(folder, reading)
             is_mixed = set(whole_files).difference(own) or ("txt" not in format.suffixes and label_files(folder))
             message = f"{root} holds other annotation files too. It was read as {format.title}."
             return table.noting(note("mixed-folder", message)) if is_mixed else table
@@ -101,11 +124,11 @@ def _read_files(folder: Folder, reading: Reading) -> Table:
 
 def _read_only_file(root: Path, names: list[str], reading: Reading) -> Table:
     if len(names) > 1 and reading.split:
-        names = [name for name in names if reading.split in name] or names
+        names = [name for name in names if mentions(name, reading.split)] or names
     if len(names) > 1:
-        raise InputError.of(
-            "ambiguous-folder", f"{root} holds several annotation files: {listed(names)}. Pass one of them."
-        )
+        with _naming_foreign(root / names[0], reading):
+            message = f"{root} holds several annotation files: {listed(names)}. Pass one of them."
+            raise InputError.of("ambiguous-folder", message)
     if not names:
         raise InputError.of("nothing-readable", f"{root} holds nothing that can be read. The formats are {titles()}.")
     return _read_file(root / names[0], reading)

@@ -3,6 +3,7 @@
 A reader that went to the file system by itself would let a stale score be reused, and `convert` replace its source.
 """
 
+import errno
 import io
 import os
 import stat
@@ -37,6 +38,8 @@ def read_errors(path: object) -> Iterator[None]:
     try:
         yield
     except OSError as failure:
+        if failure.errno == errno.ENOMEM:
+            raise MemoryError from None
         code: Code = "missing-path" if isinstance(failure, FileNotFoundError) else "unreadable-file"
         raise InputError.of(code, f"{failure.filename or path}: {failure.strerror or failure}.") from None
     except UnicodeError as failure:

@@ -1,15 +1,18 @@
-"""The files below a folder, and the splits that they lie under."""
+"""The files below a folder, the splits that they lie under, and the backups among them."""
 
 import os
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from harness.core.names import PICTURE_SUFFIXES
-from harness.findings import InputError, listed
+from harness.findings import Finding, listed, note
 from harness.formats import files
+from harness.formats.splits import purpose_of
 from harness.support.frozen import frozen
 
-SPLIT_NAMES = frozenset(["train", "val", "valid", "validation", "test", "trainval"])
+_BACKUP = re.compile(r"back[-_ ]?up|(?<![a-z])bak(?![a-z])", re.I)
+_SET_ASIDE = re.compile(r"(?<![a-z])(old|copy|orig|originals?|trash|removed|deleted|archived?|unused)(?![a-z])", re.I)
 
 
 @frozen
@@ -32,7 +35,7 @@ class Folder:
     def splits(self, suffixes: Iterable[str]) -> list[str]:
         """The splits that its annotation files lie under, at any depth."""
         folders = {name.rpartition("/")[0] for name in self.files(*suffixes)}
-        return sorted({part for folder in folders for part in folder.split("/")} & SPLIT_NAMES)
+        return sorted(filter(purpose_of, {part for folder in folders for part in folder.split("/")}))
 
     def within(self, split: str) -> "Folder":
         kept = {
@@ -40,10 +43,32 @@ class Folder:
         }
         return Folder(self.root, kept)
 
+    def without_backups(self, *suffixes: str) -> tuple["Folder", list[Finding]]:
+        """A name such as `old` marks a backup only beside files of these kinds, since it may also be a class's."""
+        folders = {name.rpartition("/")[0] for name in self.files(*suffixes)}
+        steps = {(above, name) for folder in folders for above, name in _steps(folder)}
+        backups = sorted(
+            f"{above}/{name}/".lstrip("/")
+            for above, name in steps
+            if _BACKUP.search(name) or (above in folders and _SET_ASIDE.search(name))
+        )
+        if not backups:
+            return self, []
+        starts = tuple(backups)
+        kept = {own: [name for name in names if not name.startswith(starts)] for own, names in self.by_suffix.items()}
+        message = f"{self.root}: {listed(backups)} was left out as a backup. Rename it if it belongs to the set."
+        return Folder(self.root, kept), [note("backup-skipped", message, len(backups))]
+
     @classmethod
     def of_file(cls, path: Path, suffix: str) -> "Folder":
         """A folder with this one file, which counts as having the given suffix."""
         return cls(path.parent, {suffix: [path.name]})
+
+
+def _steps(folder: str) -> list[tuple[str, str]]:
+    """Each folder on the way down, as the path above it and its name."""
+    parts = folder.split("/")
+    return [("/".join(parts[:depth]), name) for depth, name in enumerate(parts)]
 
 
 def scan(root: Path) -> Folder:
@@ -60,17 +85,3 @@ def scan(root: Path) -> Folder:
         for name in names:
             by_suffix.setdefault(name.rpartition(".")[2].lower(), []).append(prefix + name)
     return Folder(root, {suffix: sorted(names) for suffix, names in by_suffix.items()})
-
-
-def choose_split(present: Sequence[str], wanted: str | None, dataset: object) -> str:
-    """The wanted split, or the only one present."""
-    choices = listed(present, most=12) or "none"
-    if wanted is None and len(present) == 1:
-        return present[0]
-    if wanted is None:
-        raise InputError.of("ambiguous-split", f"{dataset} has several splits: {choices}. Pass --split with one.")
-    synonyms = ("val", "valid", "validation")
-    for name in (wanted, *(synonyms if wanted in synonyms else ())):
-        if name in present:
-            return name
-    raise InputError.of("unknown-split", f"{dataset} has no split {wanted!r} for --split. Present: {choices}.")

@@ -8,6 +8,7 @@ from harness.core.settings import Reading
 from harness.core.table import Table
 from harness.findings import InputError
 from harness.formats.detect import read_path
+from harness.formats.splits import unused_split
 from harness.geometry import SHAPES
 from harness.support.deferred import deferred
 
@@ -19,6 +20,8 @@ _checked = deferred("core.validation", "checked")
 def load(source: object, reading: Reading) -> Table:
     """A table from a path, COCO records, a DataFrame or a table, with any class list that the options name."""
     table = _read(source, reading)
+    if reading.split and reading.side != "predictions" and table.source.split is None:
+        table = table.noting(*unused_split(table.source, reading.split))
     if not reading.classes or (table.classes.named and reading.side != "predictions"):
         return table
     from harness.formats.class_lists import read_class_list, with_classes

@@ -19,6 +19,8 @@ def parse_xml(data: bytes, path: str, parser: etree.XMLParser, encoding: str | N
     try:
         root = etree.fromstring(data.removeprefix(files.BOM).lstrip(b" \t\r\n"), parser)
     except etree.XMLSyntaxError as failure:
+        if failure.code == etree.ErrorTypes.ERR_NO_MEMORY:
+            raise MemoryError from None
         raise _syntax_error(data, path, failure) from None
     if b"&" in data and next(root.iter(etree.Entity), None) is not None:
         raise _entity_error(path)

@@ -19,6 +19,7 @@ from harness.support.threads import parallel_map, spans
 
 ROWS_PER_TASK = 32_768
 MOST_PIXELS = 2**31 - 1
+SLIVER, ODD_SHARE = 4, 0.02
 DAMAGED = "the mask's run lengths do not add up to its size"
 
 
@@ -71,7 +72,7 @@ def _encode(table: Table, masks: Masks, rows: Array, size: Ints) -> list[bytes]:
     first_breaks = np.searchsorted(breaks, numbers.starts[rows]).tolist()
     last_breaks = np.searchsorted(breaks, numbers.ends[rows]).tolist()
     ends = breaks.tolist()
-    encoded = []
+    encoded, flat = [], []
     for row, start, first, last, (height, width) in zip(
         rows.tolist(), numbers.starts[rows].tolist(), first_breaks, last_breaks, size[rows].tolist(), strict=True
     ):
@@ -82,12 +83,17 @@ def _encode(table: Table, masks: Masks, rows: Array, size: Ints) -> list[bytes]:
             start = end + 1
         shapes: Any = polygons
         if not polygons:
+            flat += [row] * int(masks.kind[row] == POLYGONS)
             runs = numbers[row] if masks.kind[row] == RUNS else np.array([height * width])
             if runs.sum() != height * width or (runs < 0).any() or (runs % 1).any():
                 raise _bad(table, np.array([row]), DAMAGED)
             shapes = [{"size": [height, width], "counts": runs.astype(int).tolist()}]
         parts = coco_mask.frPyObjects(shapes, height, width)
         encoded.append((parts[0] if len(parts) == 1 else coco_mask.merge(parts))["counts"])
+    # Real sets have the odd sliver, but no labeller draws two points around a box of some size.
+    if len(lost := [row for row in flat if table.box[row, 2:].min() > SLIVER]) > len(table) * ODD_SHARE:
+        problem = "the segmentation has fewer than three points, as if it were a copy of the box, so its mask is empty"
+        raise _bad(table, np.array(lost), f"{problem}. Save polygons, or use --protocol coco")
     return encoded
 
 

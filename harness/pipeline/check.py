@@ -1,18 +1,40 @@
 """`check`: reading and aligning, without scoring."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 from harness.analysis.statistics import Inspection, dataset_statistics
 from harness.core.results import Entry, Scorecard
-from harness.findings import InputError, has_error
+from harness.core.table import Table
+from harness.findings import Finding, InputError, has_error, listed, note
+from harness.formats import sources
+from harness.formats.pictures import locate_pictures, picture_folders
+from harness.formats.splits import Purpose, SeveralSplits, purpose_of
 from harness.pipeline.bench import Bench
 from harness.pipeline.model import entry_of
-from harness.pipeline.plan import Model, Plan
+from harness.pipeline.plan import Dataset, Model, Plan
 from harness.support.threads import parallel_map, thread_limit
+
+SHOWN_FIRST: dict[Purpose | None, int] = {"val": 0, "test": 1}
 
 
 def inspect(plan: Plan) -> Inspection:
     (dataset,) = plan.datasets
-    bench = Bench(dataset, plan)
+    with thread_limit(plan.jobs):
+        splits, remarks = _splits(dataset)
+        if len(splits) > 1:
+            from harness.pipeline.leaks import check_leaks
 
+            remarks += check_leaks(str(dataset.source), splits)
+        if len(splits) > 1 and not dataset.reading.split and not dataset.models:
+            split = min(splits, key=lambda name: SHOWN_FIRST.get(purpose_of(name), len(SHOWN_FIRST)))
+            dataset = replace(dataset, reading=replace(dataset.reading, split=split))
+            message = f"{dataset.source}: the statistics and the other findings are those of the split {split}."
+            remarks.append(note("split-chosen", f"{message} --split checks another: {listed(list(splits), most=12)}."))
+        return _inspected(Bench(dataset, plan), remarks)
+
+
+def _inspected(bench: Bench, remarks: list[Finding]) -> Inspection:
     def look_at(model: Model) -> Entry:
         try:
             table = bench.predictions(model)
@@ -20,10 +42,37 @@ def inspect(plan: Plan) -> Inspection:
             return entry_of(model, Scorecard(failure.findings))
         return entry_of(model, Scorecard(table.findings, reading=table.source.describe(), detections=len(table)))
 
-    with thread_limit(plan.jobs):
-        findings = tuple(
-            dict.fromkeys(found for protocol in dataset.protocols for found in bench.board(protocol).findings)
-        )
-        if has_error(findings):
-            return Inspection(findings, None, [])
-        return Inspection(findings, dataset_statistics(bench.truth().table), parallel_map(look_at, dataset.models))
+    dataset = bench.dataset
+    own = (found for protocol in dataset.protocols for found in bench.board(protocol).findings)
+    if has_error(findings := tuple(dict.fromkeys([*own, *remarks]))):
+        return Inspection(findings, None, [])
+    if not dataset.models:  # Predictions could still hold the two spellings apart.
+        findings += tuple(slip.finding("warning") for slip in bench.truth().misspellings)
+    return Inspection(findings, dataset_statistics(bench.truth().table), parallel_map(look_at, dataset.models))
+
+
+def _splits(dataset: Dataset) -> tuple[dict[str, Table], list[Finding]]:
+    """Each split that can be read, with its pictures. One such as `trainval` is meant to repeat others."""
+    reading = replace(dataset.reading, shapes=False)
+    try:
+        if sources.load(dataset.source, replace(reading, split=None)).source.split is None:
+            return {}, []
+        names: Sequence[str] = ("train", "val", "test")  # A description may give them all one place.
+        is_listed = False
+    except SeveralSplits as several:
+        names, is_listed = [*several.choices, "val", "test"], True
+    except InputError:
+        return {}, []
+    splits: dict[str, Table] = {}
+    remarks = []
+    for name in names:
+        try:
+            table = sources.load(dataset.source, replace(reading, split=name))
+        except InputError as failure:
+            if is_listed and name in names[:-2] and name != reading.split:
+                remarks.append(note("split-leak", f"The split {name} was not compared with the others. {failure}"))
+            continue
+        if table.source.split and purpose_of(name) != "trainval":
+            images = locate_pictures(table.images, picture_folders(table.source, reading.images))
+            splits.setdefault(table.source.split, replace(table, images=images))
+    return splits, remarks

@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from harness.core.results import Entry, Scorecard
@@ -62,8 +62,11 @@ def on_cluster(address: str, scorer: Scorer) -> Iterator[tuple[Scorer, int]]:
     job = os.urandom(8).hex()
 
     def score(bench: Bench, model: Model) -> list[Entry]:
-        dataset = bench.dataset
-        plan = anchored(replace(bench.plan, datasets=(replace(dataset, models=(model,)),), expectations=()))
+        dataset, reading = bench.dataset, bench.dataset.reading
+        with suppress(InputError):  # The split may have been chosen by all the models, and a worker has only one.
+            reading = replace(reading, split=bench.truth().reading.split)
+        part = replace(dataset, reading=reading, models=(model,))
+        plan = anchored(replace(bench.plan, datasets=(part,), expectations=()))
         arguments = (_release(), f"{job}-{id(dataset)}", plan, scorer)
         try:
             entries, read = client.submit(_on_worker, *arguments, pure=False).result()

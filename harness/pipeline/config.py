@@ -11,15 +11,15 @@ from typing import TYPE_CHECKING, Any
 
 from harness.core import options, values
 from harness.core.options import Given, Option, parse_options
-from harness.core.protocols import PROTOCOLS
+from harness.core.protocols import PROTOCOLS, protocol_named
 from harness.core.results import Figure, Info
-from harness.core.settings import Extras, Outputs, Reading, prediction_reading, record_of, truth_reading
+from harness.core.settings import Extras, Outputs, Reading, prediction_reading, record_of
 from harness.evaluation.metrics import leading, reported
 from harness.findings import InputError, listed, quoted, suggestion
 from harness.formats.files import read_bytes
 from harness.nightly.gates import Gate
 from harness.pipeline.info import checked_info, require_free_columns
-from harness.pipeline.plan import Dataset, Expectation, Model, Plan, protocols_for
+from harness.pipeline.plan import Dataset, Expectation, Model, Plan, dataset_reading, protocols_for
 from harness.support.frozen import frozen
 
 if TYPE_CHECKING:
@@ -191,7 +191,8 @@ def _planned(place: _Place, name: str, dataset: _DatasetSection, models: dict[st
     for key, own in models.items():
         if name not in own.patterns:
             continue
-        truth = truth_reading({**dataset.options, **options.pick(own.options, options.TRUTH_OPTIONS)})
+        of_truth = options.pick(own.options, (*options.TRUTH_OPTIONS, *options.PREDICTION_OPTIONS))
+        truth = dataset_reading({**dataset.options, **of_truth})
         reading = prediction_reading({**dataset.options, **own.options})
         for found, path in _glob_matches(own.patterns[name], name, place.file.parent):
             label = key if found is None else f"{key}/{found}" if globs > 1 else found
@@ -266,6 +267,8 @@ def _expectation(place: _Place, section: Any, datasets: Sequence[Dataset]) -> Ex
         for protocol in dataset.protocols
         for model in dataset.models
     ]
+    if "protocol" in given and given["protocol"].startswith("ultralytics"):
+        given["protocol"] = protocol_named(given["protocol"]).name
     for key in ("model", "dataset", "protocol"):
         choices = list(dict.fromkeys(board[key] for board in boards))
         if given.get(key, choices[0]) not in choices or (key not in given and len(choices) > 1):

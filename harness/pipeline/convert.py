@@ -7,10 +7,10 @@ from pathlib import Path
 
 from harness.alignment.row_checks import ambiguous_rows, not_finite_errors
 from harness.alignment.truth import with_images_in_order
-from harness.alignment.truth_checks import check_layout
+from harness.alignment.truth_layout import check_layout
 from harness.core.names import PICTURE_SUFFIXES
 from harness.core.options import Given
-from harness.core.settings import Reading, own_reading, prediction_reading, truth_reading
+from harness.core.settings import Reading, own_reading, prediction_reading
 from harness.core.table import Table
 from harness.findings import Finding, InputError, counted, listed, note, raise_errors, warning
 from harness.formats import writers
@@ -19,6 +19,7 @@ from harness.formats.inputs import Inputs, recording
 from harness.formats.losses import losses
 from harness.geometry.survey import survey
 from harness.pipeline.loading import load_predictions, load_table, load_truth
+from harness.pipeline.plan import dataset_reading
 from harness.support.atomic import write_files, writing
 
 NAMED_FILES = 50
@@ -31,8 +32,8 @@ def convert(
     writer, reading = writers()[target], prediction_reading(given) if truth else own_reading(given)
     with recording(read := Inputs()):
         if truth:
-            true = load_truth(truth, truth_reading(given))
-            table = replace(load_predictions(source, reading, lambda: true, lambda: None), image_labels=None)
+            true = load_truth(truth, dataset_reading(given))
+            table = replace(load_predictions(source, reading, lambda: true), image_labels=None)
             places = {source, truth, *_places(table), *_places(true.table)}
         else:
             table = _on_its_own(source, reading)

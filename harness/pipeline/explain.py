@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 
-from harness.analysis.explain import Explanation, applies, explain
+from harness.analysis.explain import Explanation, Goal, applies, explain
 from harness.core.protocols import Protocol
-from harness.core.results import Figure
 from harness.findings import Finding, InputError, raise_errors
 from harness.pipeline.bench import Bench
 from harness.pipeline.plan import Plan
@@ -12,7 +11,7 @@ from harness.support.threads import thread_limit
 
 
 def explain_model(
-    plan: Plan, candidates: Sequence[Protocol], figure: Figure | None, metric: str | None
+    plan: Plan, candidates: Sequence[Protocol], goals: Sequence[Goal], metrics: Sequence[str]
 ) -> tuple[Explanation, tuple[Finding, ...]]:
     """It tries those of the candidates that apply to the data or, if there are none, the plan's own protocols."""
     (dataset,) = plan.datasets
@@ -26,4 +25,4 @@ def explain_model(
             raise InputError.of("no-scores", message)
         protocols = [each for each in candidates if applies(each, truth, predictions)] or dataset.protocols
         raise_errors(findings := (*bench.board(dataset.protocols[0]).findings, *predictions.findings))
-        return explain(truth, predictions, protocols, figure, metric), findings
+        return explain(truth, predictions, protocols, goals, metrics), findings

@@ -8,7 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from harness.alignment.completion import in_pixels, with_boxes
-from harness.alignment.truth import Truth, checked_truth
+from harness.alignment.placeholders import without_placeholders
+from harness.alignment.spellings import respelt
+from harness.alignment.truth import Scope, Truth, checked_truth
 from harness.alignment.truth_checks import check_kind
 from harness.core.settings import Reading
 from harness.core.table import Table
@@ -40,7 +42,11 @@ def load_truth(source: object, reading: Reading, with_pictures: bool = False) ->
 
 
 def load_predictions(
-    source: object, reading: Reading, truth: Callable[[], Truth], meanwhile: Callable[[], object]
+    source: object,
+    reading: Reading,
+    truth: Callable[[], Truth],
+    meanwhile: Callable[[], object] = lambda: None,
+    scope: Callable[[], Scope] = Scope,
 ) -> Table:
     """The predictions, aligned with the ground truth. `meanwhile` runs while they are read.
 
@@ -56,11 +62,14 @@ def load_predictions(
         reading = replace(reading, class_map=read_class_map(reading.class_map, reading.encoding))
     if reading.unknown_images == "background" and true.reading.images:
         loaded.append(_with_background_sizes(loaded.pop(), true, true.reading.images))
-    return align(loaded.pop(), true, reading)  # No name holds the table, so its columns are freed as they are replaced.
+    # No name holds the table, so its columns are freed as they are replaced.
+    return align(loaded.pop(), true, reading, scope())
 
 
 def _completed(table: Table, reading: Reading) -> Table:
     """The table with its side files, a box on every row, and in pixels where the sizes can be found."""
+    if table.score is None and reading.side != "predictions":
+        table = respelt(without_placeholders(table, reading), reading.respellings)
     if reading.hierarchy or reading.image_labels:
         from harness.formats.tabular.open_images import with_side_files
 

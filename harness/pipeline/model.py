@@ -12,9 +12,8 @@ from harness.core.table import Table
 from harness.evaluation.counts import reaching
 from harness.evaluation.matching import match
 from harness.evaluation.metrics import Reported, by_threshold, measure
-from harness.evaluation.objects import Objects, images_with_predictions, prepare_objects
 from harness.evaluation.scored import Scored
-from harness.findings import Finding, InputError, note
+from harness.findings import Finding, InputError, note, raise_errors
 from harness.pipeline.bench import Bench
 from harness.pipeline.plan import Model
 from harness.support.hashing import digest_of
@@ -27,7 +26,7 @@ Observer = Callable[[Bench, Entry, Scored], Entry]
 
 
 def entry_of(model: Model, card: Scorecard) -> Entry:
-    return Entry(model.name, card, model.info, model.glob)
+    return Entry(model.name, card, model.info, model.glob, path=model.path)
 
 
 def score_model(bench: Bench, model: Model, observe: Observer | None = None) -> list[Entry]:
@@ -40,7 +39,7 @@ def score_model(bench: Bench, model: Model, observe: Observer | None = None) -> 
 
     def under(protocol: Protocol) -> Entry:
         try:
-            scored = Scored(match(_objects_for(bench, protocol, table), table), protocol, bench.plan.extras)
+            scored = Scored(match(bench.objects_for(protocol, table), table), protocol, bench.plan.extras)
             entry = entry_of(model, _scorecard(bench, scored, table, fingerprint))
             return observe(bench, entry, scored) if observe else entry
         except InputError as failure:
@@ -54,17 +53,10 @@ def _fingerprint(table: Table) -> str:
     return digest_of(list(table.classes.names), table.image, table.label, table.box, table.score, table.area, *shapes)
 
 
-def _objects_for(bench: Bench, protocol: Protocol, predictions: Table) -> Objects:
-    objects = bench.objects[protocol]()
-    if not protocol.skip_unpredicted_images:
-        return objects
-    truth = bench.truth().table
-    return prepare_objects(truth, protocol, images_with_predictions(predictions, truth))
-
-
 def _scorecard(bench: Bench, scored: Scored, table: Table, fingerprint: str | None) -> Scorecard:
     outcomes, protocol, extras = scored.outcomes, scored.protocol, scored.extras
     wanted = bench.reported[protocol]
+    raise_errors(doubts := list(check_outcomes(outcomes, bench.dataset.protocols)))
     # These two are most of the work, and need not wait for each other.
     both(lambda: scored.counts, lambda: scored.curves)
     metrics, per_class = measure(scored, wanted)
@@ -72,7 +64,7 @@ def _scorecard(bench: Bench, scored: Scored, table: Table, fingerprint: str | No
     samples, class_samples = _resampled(scored, wanted[protocol.headline])
     difference, remarks = _verified(scored, metrics, per_class) if extras.verify else (None, ())
     return Scorecard(
-        findings=(*table.findings, *check_outcomes(outcomes, bench.dataset.protocols), *remarks),
+        findings=(*table.findings, *doubts, *remarks),
         terms=bench.terms(outcomes.objects),
         reading=table.source.describe(),
         fingerprint=fingerprint,

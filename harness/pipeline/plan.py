@@ -6,11 +6,13 @@ from dataclasses import field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from harness.core.names import bare_spelling
 from harness.core.options import RULE_OPTIONS, Given, pick
 from harness.core.overrides import overridden
 from harness.core.protocols import Protocol, protocol_named
 from harness.core.results import Figure, Info
 from harness.core.settings import Extras, Outputs, Reading, prediction_reading, record_of, truth_reading
+from harness.findings import InputError
 from harness.formats.files import read_lines
 from harness.pipeline.naming import dataset_name
 from harness.support.frozen import frozen
@@ -26,6 +28,10 @@ class Model:
     reading: Reading
     info: Info = field(default_factory=dict)
     glob: str | None = None  # the name of the config's model whose glob found it
+
+    @property
+    def path(self) -> str:
+        return str(self.source) if isinstance(self.source, str | os.PathLike) else ""
 
 
 @frozen
@@ -75,6 +81,23 @@ def protocols_for(names: str | Iterable[str] | None, given: Given) -> tuple[Prot
     return tuple(dict.fromkeys(overridden(protocol_named(name), rules) for name in listed))
 
 
+def dataset_reading(given: Given) -> Reading:
+    """A class map is for predictions, but its entries that only correct a spelling hold for the ground truth too."""
+    reading, class_map = truth_reading(given), given.get("class_map")
+    if not isinstance(class_map, Path | dict):
+        return reading
+    from harness.formats.class_lists import read_class_map
+
+    try:
+        entries = read_class_map(class_map, given.get("encoding"))
+    except InputError:
+        return reading  # The model that it belongs to will say what is wrong.
+    pairs = (
+        (name, to) for name, to in entries.items() if to and name != to and bare_spelling(name) == bare_spelling(to)
+    )
+    return replace(reading, respellings=tuple(pairs))
+
+
 def plan_for(
     truth: object,
     models: Mapping[str, object],
@@ -85,7 +108,7 @@ def plan_for(
     """One dataset whose models are all read alike, as on the command line and in the API."""
     reading = prediction_reading(given)
     planned = tuple(Model(name, source, reading, (info or {}).get(name, {})) for name, source in models.items())
-    dataset = Dataset(dataset_name(truth), truth, truth_reading(given), protocols_for(protocols, given), planned)
+    dataset = Dataset(dataset_name(truth), truth, dataset_reading(given), protocols_for(protocols, given), planned)
     return Plan((dataset,), record_of(Extras, given), record_of(Outputs, given), jobs=given.get("jobs"))
 
 

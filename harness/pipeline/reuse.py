@@ -63,7 +63,13 @@ def _key(code: str, bench: Bench, model: Model, source: Path) -> str:
         vars(bench.plan.extras),
         [(stored_rules(protocol), truth.signed(protocol), list(wanted)) for protocol, wanted in bench.reported.items()],
         # Alignment also depends on what the signature leaves out.
-        (vars(table.classes), table.images.named, table.source.lists_images, truth.has_scores),
+        (
+            vars(table.classes),
+            table.images.named,
+            table.source.lists_images,
+            truth.has_scores,
+            table.source.stands_in_for,
+        ),
         _without_paths(truth.reading, bool),
         pictures and model.reading.unknown_images == "background" and os.path.realpath(pictures),
         (outputs.details, outputs.has_charts, outputs.html and list(map(bool, table.images.pictures)), outputs.html),

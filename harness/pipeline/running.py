@@ -1,6 +1,8 @@
 """A plan to a run: every dataset's models scored, ranked and checked. Every command and call that scores comes here."""
 
+import os
 from collections.abc import Callable
+from dataclasses import replace
 
 from harness.core.results import Board, Entry, Run, Scorecard
 from harness.pipeline.bench import Bench
@@ -16,7 +18,16 @@ def run_plan(plan: Plan, scorer: Scorer = score_model, on_model_done: Callable[[
         parts = parallel_map(lambda dataset: _scored(Bench(dataset, plan), scorer, on_model_done), plan.datasets)
     boards = ranked_boards([board for part in parts for board in part])
     checks = (*verifications(boards), *expectation_checks(boards, plan.expectations))
-    return Run(boards, checks, tuple(unknown_metrics(boards, plan.expectations)), summaries(boards))
+    return Run(
+        boards, checks, tuple(unknown_metrics(boards, plan.expectations)), summaries(boards), folders=_folders(plan)
+    )
+
+
+def _folders(plan: Plan) -> tuple[str, ...]:
+    inputs = [dataset.source for dataset in plan.datasets]
+    inputs += [model.source for dataset in plan.datasets for model in dataset.models]
+    paths = [os.path.normpath(source) for source in inputs if isinstance(source, str | os.PathLike)]
+    return tuple({os.getcwd(), *(os.path.dirname(path) for path in paths if os.path.isabs(path))} - {os.sep})
 
 
 def _scored(bench: Bench, scorer: Scorer, on_model_done: Callable[[], None]) -> list[tuple[Board, list[Entry]]]:
@@ -25,7 +36,7 @@ def _scored(bench: Bench, scorer: Scorer, on_model_done: Callable[[], None]) -> 
     def score(model: Model) -> list[Entry]:
         entries = scorer(bench, model)
         on_model_done()
-        return entries
+        return [replace(entry, path=model.path) for entry in entries]
 
     dataset = bench.dataset
     by_protocol = zip(*parallel_map(score, dataset.models), strict=True)

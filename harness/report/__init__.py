@@ -5,6 +5,7 @@ from pathlib import Path
 from harness.core.results import Run
 from harness.core.settings import Outputs
 from harness.report import markdown
+from harness.report.publishing import published
 from harness.report.records import leaderboard_columns, per_class_columns, results_json, summary_columns
 from harness.support.atomic import Content
 from harness.support.csv_text import csv_text
@@ -13,6 +14,7 @@ from harness.support.csv_text import csv_text
 def verdict_files(run: Run) -> dict[str, Content]:
     from harness.report.junit import junit_xml
 
+    run = published(run)
     return {"junit.xml": junit_xml(run), "summary.md": markdown.summary(run)}
 
 
@@ -30,6 +32,7 @@ def earlier_reports(run: Run, folder: Path, outputs: Outputs) -> list[str]:
 
 def report_files(run: Run, outputs: Outputs, for_ci: bool = False) -> dict[str, Content]:
     """The optional reports' modules are imported only when they are wanted."""
+    run = published(run)
     files: dict[str, Content] = {
         "leaderboard.csv": csv_text(leaderboard_columns(run)),
         "leaderboard.md": markdown.leaderboard(run),

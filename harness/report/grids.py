@@ -1,6 +1,6 @@
 """The run for people: tables of text in points, which the terminal, Markdown, LaTeX and HTML each set in their way."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import field, replace
 from typing import Any
 
@@ -8,7 +8,7 @@ from harness.core.overrides import rule_text
 from harness.core.protocols import PROTOCOLS, Protocol
 from harness.core.results import ROUNDING, Board, Check, Columns, Entry, Run, Uncertainty
 from harness.evaluation.metrics import Reported, Unit, leading, reported
-from harness.findings import Finding, counted
+from harness.findings import Finding, by_severity, counted
 from harness.geometry import SHAPES
 from harness.report.records import flags
 from harness.support.frozen import frozen
@@ -246,10 +246,28 @@ def _operating_points(board: Board) -> list[str]:
 
 
 def located_findings(run: Run) -> list[tuple[str, Finding]]:
-    """Each finding once, errors first, with the model that it is about."""
-    own = [(entry.name, found) for _, entry in run.entries() for found in entry.card.findings]
-    found = dict.fromkeys([*(("", found) for found in run.findings), *own])
-    return sorted(found, key=lambda pair: ("error", "warning", "note").index(pair[1].severity))
+    """Each finding once, errors first, with the models that it is about."""
+    return shared_findings(run.findings, (entry for _, entry in run.entries()))
+
+
+def shared_findings(general: Iterable[Finding], entries: Iterable[Entry]) -> list[tuple[str, Finding]]:
+    """Findings that differ only in the model's own path become one."""
+    holders: dict[Finding, dict[str, Finding]] = {}
+    for entry in entries:
+        for found in entry.card.findings:
+            holders.setdefault(_without_path(found, entry.card.reading.get("path", entry.path)), {})[entry.name] = found
+    own = [
+        next(iter(names.items())) if len(names) == 1 else (", ".join(names), found) for found, names in holders.items()
+    ]
+    pairs = [*(("", found) for found in dict.fromkeys(general)), *own]
+    return sorted(pairs, key=lambda pair: by_severity(pair[1]))
+
+
+def _without_path(found: Finding, path: str) -> Finding:
+    rest = found.message.removeprefix(path)
+    if not path or rest == found.message or not rest.startswith((":", " ", "/", "\\")):
+        return found
+    return replace(found, message=rest[2:] if rest[0] == ":" else ("each" if rest[0] == " " else "...") + rest)
 
 
 def finding_text(subject: str, found: Finding) -> str:

@@ -90,7 +90,7 @@ def summary_columns(run: Run) -> Columns:
 
 
 def finding_records(findings: Iterable[Finding]) -> list[Record]:
-    return [vars(found) for found in findings]
+    return [found.record() for found in findings]
 
 
 def _by_class(columns: Columns) -> dict[str, Record]:

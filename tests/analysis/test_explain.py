@@ -152,3 +152,28 @@ def test_the_protocols_that_apply_are_shown(tmp_path, switches, words, extra):
 
 def test_a_named_protocol_that_does_not_apply_is_an_error():
     assert cli("explain", TRUTH, LARGE, "--protocol", "coco", "--protocol", "coco-masks").code == 2
+
+
+@pytest.mark.parametrize(
+    "form", ["--expect {AP} --expect {AP50} --expect {AP75}", "--expect AP75={AP75},AP={AP},AP50={AP50}"]
+)
+def test_several_figures_at_once(tmp_path, form):
+    figures = {name: f"{100 * value:.2f}" for name, value in coco_scores(cut(SCENE)).metrics.items() if name in form}
+    files = write_scene(tmp_path, SCENE)
+    first = matches(*files, *form.format(**figures).split())[0]
+    assert (first["changes"], set(first["values"])) == ({"min_score": 0.5}, {"AP", "AP50", "AP75"})
+    for name in ("AP", "AP75"):
+        assert cli("explain", *files, *form.format(**figures | {name: "12.34"}).split()).code == 1
+
+
+def test_a_pixel_added_to_every_side(tmp_path):
+    def grown(records):
+        return [
+            record | {"bbox": [*record["bbox"][:2], *(side + 1 for side in record["bbox"][2:])]} for record in records
+        ]
+
+    metrics = coco_scores(
+        Scene(SCENE.truth | {"annotations": grown(SCENE.truth["annotations"])}, grown(SCENE.results))
+    ).metrics
+    first = matches(*write_scene(tmp_path, SCENE), "--expect", f"AP={metrics['AP']:.6f}")[0]
+    assert (first["protocol"], first["changes"]) == ("coco", {"size_offset": 1})

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from commands.running import by_hand, cli, write, write_scene
 from reference.oracles.naive import voc_scores
-from reference.scenes import make_scene
+from reference.scenes import encode_polygons, make_scene
 
 import harness
 from harness.core.options import RULE_OPTIONS, flag
@@ -71,6 +71,8 @@ CASES = [
     Case("empty_boxes", "drop", ONE, [cat((500, 0, 0, 9), 0.9), cat(A, 0.8)], 1 / 2, 1),
     Case("empty_classes", "zero", ONE, [cat(A, 0.9)], 1, 1 / 2),
     Case("size_bands", [32, 150], [cat(A), cat((300, 300, 200, 200))], [cat(A, 0.9)], 51 / 101, 0, "coco", "APl"),
+    # The IoU is 49.5 / 100 as written, and 50.5 / 101 with a pixel more.
+    Case("size_offset", 1, ONE, [cat((0, 0, 100, 49.5), 0.9)], 0, 1),
     Case("min_score", 0.85, TWO, BOTH_HIT, 1, 1 / 2),
     Case("round_scores", 1, ONE, [cat(FAR, 0.89), cat(A, 0.91)], 1, 1 / 2),
     Case("round_corners", 0, ONE, [cat((0, 0, 100, 49.8), 0.9)], 0, 1),
@@ -137,8 +139,24 @@ def test_sigmas(tmp_path):
     check_override(tmp_path, (truth, results), Case("sigmas", [0.05] * 17, [], [], before, 0.3, "coco-keypoints"))
 
 
+def test_detection_area(tmp_path):
+    """A false line of 100 pixels in a box of 100 x 100 outranks the hit. It is small only by its mask."""
+    small = (0, 0, 20, 20)
+    truth, results = by_hand(
+        [cat(small, {"segmentation": [[0, 0, 20, 0, 20, 20, 0, 20]]})], [cat(FAR, 0.9), cat(small, 0.8)]
+    )
+    for record, outline in zip(
+        results, ([500, 500, 600, 500, 600, 501, 500, 501], [0, 0, 20, 0, 20, 20, 0, 20]), strict=True
+    ):
+        record["segmentation"] = encode_polygons([outline], truth["images"][0])
+    check_override(tmp_path, (truth, results), Case("detection_area", "mask", [], [], 1, 1 / 2, "coco-masks", "APs"))
+
+
 def test_every_rule_has_a_case():
-    assert {case.rule for case in CASES} | {"sigmas"} == {option.name for option in RULE_OPTIONS}
+    """Only a YOLO dataset has bad images, so that rule is tested with its reader."""
+    assert {case.rule for case in CASES} | {"sigmas", "detection_area", "bad_images"} == {
+        option.name for option in RULE_OPTIONS
+    }
 
 
 @pytest.mark.parametrize("options", [{"iou": "0.5:0.05:0.95"}, {"max_dets": 100}, {"size_bands": "32,96"}])

@@ -1,10 +1,14 @@
 """Mistakes are named from the evidence, and weak models are not taken for mistakes."""
 
+import json
 import random
 
+import numpy as np
 import pytest
 from input import files
-from input.files import LARGE, SMALL, TRUTH, changed, image_of, put, results_as, write_rows
+from input.files import LARGE, PREDICTIONS, SCENE, SMALL, TRUTH, changed, image_of, put, results_as, write_rows
+from input.mistakes import resized, with_boxes
+from input.runs import MIDDLING, STRONG, make_run
 from reference.scenes import Scene, make_scene
 
 import harness
@@ -114,9 +118,21 @@ def test_ids_against_positions(evaluate, tmp_path, scene, kind, first):
 
 
 def test_numbering_that_nothing_decides(evaluate, tmp_path):
-    truth, results = TRUTH["yolo"](tmp_path), [{"image_id": 1, "category_id": 1, "bbox": [0, 0, 2, 2], "score": 0.5}]
+    """Each numbering gives one of the two boxes its object's class, but not the same one."""
+    objects = [next(o for o in SCENE.truth["annotations"] if o["category_id"] == key) for key in (1, 3)]
+    results = [o | {"category_id": key, "score": 0.5} for o, key in zip(objects, (1, 2), strict=True)]
+    truth = TRUTH["yolo"](tmp_path)
     evaluate(truth, results).says("error", "ambiguous-classes", "--class-map")
-    assert evaluate(truth, results, "--class-map", "-1").metrics["AP"] == 0
+    stated = Scene(SCENE.truth, results)
+    evaluate(truth, results, "--class-map", "-1").scores(stated)
+
+
+@pytest.mark.parametrize("form", ["coco", "yolo"])
+def test_a_collapsed_checkpoint_scores_nothing_under_any_reading(evaluate, tmp_path, form):
+    rows = [{"image_id": key, "category_id": 2, "score": key / 1000} for key in range(1, 9)]
+    whole = changed(rows, bbox=lambda r: [0, 0, image_of(SCENE, r)["width"], image_of(SCENE, r)["height"]])
+    outcome = evaluate(TRUTH["yolo"](tmp_path), PREDICTIONS[form](tmp_path, Scene(SCENE.truth, whole)))
+    assert outcome.says("note", "same-figures").metrics["AP"] == 0
 
 
 def with_80_classes(scene):
@@ -170,8 +186,10 @@ def test_ids_and_stems_disagree(evaluate, scene):
     evaluate(truth, by_stem).scores(scene).says("note", "image-join", "Joined by stem")
     evaluate(truth, by_stem, "--join", "stem").scores(scene)
     astray = changed(scene.results, bbox=[0, 0, 2, 2])
-    evaluate(truth, astray).says("error", "ambiguous-image-join", "--join")
-    assert evaluate(truth, astray, "--join", "id").metrics["AP"] == 0
+    assert evaluate(truth, astray).says("note", "same-figures", "--join id").metrics["AP"] == 0
+    mixed = scene.results + changed(by_stem, score=lambda r: r["score"] - 1e-3)
+    evaluate(truth, mixed).says("error", "ambiguous-image-join", "--join")
+    evaluate(truth, mixed, "--join", "id").scores(Scene(truth, mixed))
 
 
 def _random_box(rng, image):
@@ -214,3 +232,108 @@ def test_weak_models_get_no_error(model, shape):
         assert errors_of(scene.truth, changed(scene.results, **WEAK_MODELS[model](random.Random(seed), scene))) == [], (
             seed
         )
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "longer side is 640",
+        "shorter side is 800 and longer side at most 1333",
+        "longer side is at most 512",
+        "letterboxed 1024 x 1024 input, without enlarging",
+        "both sides to a square",
+        "both sides to 800 x 704",
+        "coordinates plus -200 in x and 100 in y",
+    ],
+)
+def test_a_resizing_is_named_and_can_be_overruled(evaluate, words):
+    """Most of the photos are 640 on their longer side already, so the first changes few boxes."""
+    scene = make_run(np.random.default_rng(0), STRONG, images=80, sizes="cameras" if "1333" in words else "photos")
+    wrong = Scene(scene.truth, resized(scene, words))
+    evaluate(*wrong).says("error", "box-scale", words)
+    evaluate(*wrong, "--box", "xywh").scores(wrong).says("warning", "box-scale")
+
+
+def test_a_wrong_layout_at_a_wrong_scale(evaluate):
+    scaled = Scene(LARGE.truth, resized(LARGE, "of a 416 x 416 input"))
+    evaluate(LARGE.truth, results_as(scaled, "xyxy")).says("error", "box-scale", "416 x 416", "--box xyxy")
+
+
+def test_fractions_of_a_padded_square(evaluate, tmp_path):
+    def padded(box, image):
+        size = np.array([image["width"], image["height"]])
+        return np.r_[box[:2] + (size.max() - size) / 2, box[2:]] * np.tile(size, 2) / size.max()
+
+    predictions = write_rows(tmp_path / "model", LARGE, with_boxes(LARGE, padded))
+    evaluate(LARGE.truth, predictions).says("error", "box-scale", "fractions of a padded square")
+
+
+def test_a_scale_where_no_size_is_known(evaluate, tmp_path):
+    halved = Scene(LARGE.truth, resized(LARGE, "0.5 times the true coordinates"))
+    evaluate(TRUTH["csv"](tmp_path, LARGE), PREDICTIONS["csv"](tmp_path, halved)).says(
+        "error", "box-scale", "0.5 times"
+    )
+
+
+def test_the_bottom_before_the_top(evaluate, tmp_path):
+    def row(name, box, score):
+        return files.score_second(name, [box[0], box[3], box[2], box[1]], score)
+
+    predictions = write_rows(tmp_path / "model", LARGE, LARGE.results, row, "voc", named=True)
+    evaluate(LARGE.truth, predictions).says("error", "box-layout", "left, bottom, right, top")
+    truth = write_rows(tmp_path / "truth", LARGE, LARGE.truth["annotations"], row, "voc", named=True)
+    assert "--truth-box" not in str(evaluate(truth, predictions).says("error", "box-layout", "bottom before").findings)
+
+
+def test_large_boxes_near_the_origin_are_not_corners(evaluate):
+    rng = random.Random(0)
+    objects = changed(
+        LARGE.truth["annotations"][::4],
+        bbox=lambda _: [rng.uniform(5, 25) for _ in "xy"] + [rng.uniform(90, 150) for _ in "wh"],
+    )
+    objects = changed(objects, area=lambda o: o["bbox"][2] * o["bbox"][3])
+    results = changed(
+        objects, bbox=lambda o: [*o["bbox"][:2], *(1.15 * side for side in o["bbox"][2:])], score=lambda _: rng.random()
+    )
+    scene = Scene(LARGE.truth | {"annotations": objects}, results)
+    evaluate(*scene).scores(scene)
+
+
+def test_a_stated_join_overrules_a_shift_of_the_images(evaluate):
+    late = Scene(LARGE.truth, [r | {"image_id": r["image_id"] + 1} for r in LARGE.results if r["image_id"] < 40])
+    evaluate(*late).says("error", "image-mismatch", "previous image")
+    evaluate(*late, "--join", "id").scores(late).says("warning", "image-mismatch")
+
+
+def test_predictions_of_another_split_with_the_same_ids(evaluate):
+    evaluate(LARGE.truth, make_scene(9, images=40, classes=6).results).says("warning", "poor-fit", "another split")
+
+
+def test_classes_do_not_matter_where_they_are_ignored(evaluate):
+    merged = Scene(
+        LARGE.truth | {"annotations": changed(LARGE.truth["annotations"], category_id=1)},
+        changed(LARGE.results, category_id=1),
+    )
+    evaluate(LARGE.truth, renumbered(LARGE, lambda key: key + 1), "--class-agnostic").scores(merged, ["AP"]).is_quiet()
+
+
+def test_two_classes_in_the_other_order(evaluate, tmp_path):
+    scene = make_scene(0, images=20, classes=2)
+    truth = TRUTH["voc"](tmp_path, scene)
+    predictions = PREDICTIONS["yolo"](tmp_path, Scene(scene.truth, renumbered(scene, lambda key: 3 - key)))
+    evaluate(truth, predictions).says("error", "class-mismatch", "--classes", '{"0": "class01", "1": "class00"}')
+    evaluate(truth, predictions, "--classes", put(tmp_path / "own.txt", "class01\nclass00\n")).scores(scene)
+
+
+def test_names_that_have_changed_places(evaluate, tmp_path):
+    swapped = Scene(LARGE.truth, renumbered(LARGE, lambda key: {2: 5, 5: 2}.get(key, key)))
+    predictions, entries = PREDICTIONS["csv"](tmp_path, swapped), {"class01": "class04", "class04": "class01"}
+    evaluate(LARGE.truth, predictions).says("error", "class-mismatch", json.dumps(entries))
+    evaluate(LARGE.truth, predictions, "--class-map", put(tmp_path / "map.json", entries)).scores(LARGE)
+    evaluate(LARGE.truth, predictions, "--class-map", 0).scores(swapped).says("warning", "class-mismatch")
+
+
+def test_a_class_map_is_spelt_out_only_if_every_class_has_votes(evaluate):
+    scene = make_run(np.random.default_rng(0), MIDDLING, images=60, classes=80)
+    outcome = evaluate(scene.truth, renumbered(scene, lambda key: key * 7 % 80 + 1))
+    outcome.says("error", "class-mismatch", "the name of each of the model's classes")

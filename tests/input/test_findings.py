@@ -148,8 +148,8 @@ def test_numbers_that_are_not_finite(evaluate, tmp_path, kind, value):
         changed(SCENE.results, bbox=[value] * 4),
         changed(SCENE.results, score=value),
     ):
-        outcome = evaluate(SCENE.truth, PREDICTIONS[kind](tmp_path, with_results(results)))
-        assert outcome.says("error", "not-finite", str(tmp_path)).errors == ["not-finite"]
+        outcome = evaluate(SCENE.truth, path := PREDICTIONS[kind](tmp_path, with_results(results)))
+        assert outcome.says("error", "not-finite", path.name).errors == ["not-finite"]
 
 
 @pytest.mark.parametrize("kind", TRUTH)
@@ -185,7 +185,9 @@ def test_ids_of_another_coco_file(evaluate, tmp_path):
 
 def test_ids_that_repeat_or_are_unlisted(evaluate):
     images = SCENE.truth["images"]
-    evaluate(SCENE.truth | {"images": images + images[:1]}, SCENE.results).says("error", "repeated-image-ids")
+    evaluate(SCENE.truth | {"images": images + images[:1]}, SCENE.results).scores()
+    other = changed(images[:1], file_name="other.jpg")
+    evaluate(SCENE.truth | {"images": images + other}, SCENE.results).says("error", "repeated-image-ids")
     evaluate(SCENE.truth | {"images": images[1:]}, SCENE.results).says("error", "unlisted-id", "annotation 1")
 
 
@@ -215,7 +217,7 @@ def test_errors_name_the_line(evaluate, tmp_path):
 def test_one_overlong_row_does_not_make_polygons(evaluate, tmp_path):
     predictions = PREDICTIONS["yolo"](tmp_path)
     put(predictions / "000003.txt", "0 0.5 0.5 0.1 0.1 0.9 0 0.4 0.4 0.1 0.1 0.8\n")
-    evaluate(SCENE.truth, predictions).says("error", "malformed-record", "000003.txt line 1")
+    evaluate(SCENE.truth, predictions).says("error", "joined-rows", "000003.txt line 1")
     truth = TRUTH["yolo"](tmp_path)
     put(truth.parent / "labels/val/000003.txt", "0 0.5 0.5 0.1 0.1 0.9\n")
     evaluate(truth, SCENE.results).says("error", "malformed-record", "000003.txt line 1")

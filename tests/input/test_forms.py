@@ -119,7 +119,7 @@ def test_subfolders_and_repeated_stems(evaluate, tmp_path, truth):
 
 def test_one_image_in_two_prediction_files(evaluate, tmp_path):
     predictions = PREDICTIONS["yolo"](tmp_path)
-    put(predictions / "old/000001.txt", (predictions / "000002.txt").read_text())
+    put(predictions / "more/000001.txt", (predictions / "000002.txt").read_text())
     evaluate(SCENE.truth, predictions).says("error", "ambiguous-stem", "000001")
 
 
@@ -218,7 +218,8 @@ def test_devkit_split(evaluate, tmp_path):
     put(root / "ImageSets/Main/class00_test.txt", "000001  1\n")
     evaluate(root, predictions).scores()
     put(root / "ImageSets/Main/train.txt", "other\n")
-    evaluate(root, predictions).says("error", "ambiguous-split", "--split")
+    evaluate(root, predictions).scores().says("note", "split-chosen", "test")
+    evaluate(root, []).says("error", "ambiguous-split", "--split")
     evaluate(root, predictions, "--split", "val").says("error", "unknown-split", "test")
     evaluate(root, predictions, "--split", "test").scores()
 
@@ -327,9 +328,11 @@ def test_true_rows(evaluate, tmp_path, row):
 
 
 def test_rows_that_nothing_decides(evaluate, tmp_path):
-    predictions = put(tmp_path / "model/000001.txt", "0 0.5 0.5 0.01 0.01 0.02\n").parent
-    evaluate(SCENE.truth, predictions).says("error", "ambiguous-rows", "--row")
-    assert evaluate(SCENE.truth, predictions, "--row", "score-last").metrics["AP"] == 0
+    """Each reading puts one of the two rows on an object, and they give it different scores."""
+    truth = put(tmp_path / "truth/a.txt", "0 0.3 0.3 0.2 0.2\n0 0.7 0.7 0.2 0.2\n").parent
+    predictions = put(tmp_path / "model/a.txt", "0 0.3 0.3 0.2 0.2 0.05\n0 0.4 0.7 0.7 0.2 0.2\n").parent
+    evaluate(truth, predictions).says("error", "ambiguous-rows", "--row")
+    assert evaluate(truth, predictions, "--row", "score-last").metrics["AP"] == pytest.approx(51 / 101 / 2)
 
 
 @pytest.mark.parametrize("row", [None, files.score_second])

@@ -30,8 +30,9 @@ def test_both_sides_share_a_wrong_layout(scale, layout):
         return harness.from_arrays(**keys, **columns, boxes=boxes, box=layout, all_images=range(1, 41))
 
     sides = table(LARGE.truth["annotations"]), table(LARGE.results, scores=[row["score"] for row in LARGE.results])
-    assert "box-layout" in codes(harness.evaluate(*sides))
     right = "xyxy" if scale == 1 else "xyxy-normalized"
+    with pytest.raises(harness.InputError, match=f"--truth-box {right} "):
+        harness.evaluate(*sides)
     result = harness.evaluate(*sides, box=right, truth_box=right)
     assert result.metrics["AP"] == AP and "box-layout" not in codes(result)
 
@@ -43,12 +44,43 @@ def test_one_of_two_class_columns_was_edited(column):
         harness.evaluate(truth.assign(**{column: truth[column].iloc[0]}), LARGE.results)
 
 
-def test_objects_were_filtered_but_not_their_images():
+@pytest.mark.parametrize("forget", [lambda frame: frame, lambda frame: pd.DataFrame(frame.to_dict("series"))])
+@pytest.mark.parametrize("renumber", [False, True])
+def test_objects_were_filtered_but_not_their_images(forget, renumber):
     truth = harness.load(LARGE.truth).to_pandas()
-    kept = truth[truth["image_id"].isin(range(1, 16))]
-    assert "unlabelled-images" in codes(harness.evaluate(kept, LARGE.results))
-    quiet = [row for row in LARGE.results if row["image_id"] < 16 or row["score"] < 0.2]
-    assert "unlabelled-images" not in codes(harness.evaluate(kept, quiet))
+    kept = forget(truth[truth["image_id"].isin(range(10, 25))])
+    kept = kept.reset_index(drop=True) if renumber else kept
+    with pytest.raises(harness.InputError, match="--unknown-images background"):
+        harness.evaluate(kept, LARGE.results)
+    objects = [row for row in LARGE.truth["annotations"] if 10 <= row["image_id"] < 25]
+    as_background = Scene(LARGE.truth | {"annotations": objects}, LARGE.results)
+    on_their_own = Scene(as_background.truth, [row for row in LARGE.results if 10 <= row["image_id"] < 25])
+    for scene, options in ((as_background, {"unknown_images": "background"}), (on_their_own, {})):
+        result = harness.evaluate(kept, scene.results, **options)
+        assert result.metrics["AP"] == pytest.approx(files.expected(scene)["AP"], abs=1e-9)
+
+
+def test_a_whole_class_was_filtered_out():
+    truth = harness.load(LARGE.truth).to_pandas()
+    scene = Scene(
+        LARGE.truth | {"annotations": [o for o in LARGE.truth["annotations"] if o["category_id"] == 1]}, LARGE.results
+    )
+    result = harness.evaluate(truth[truth["class"] == "class00"], LARGE.results, only_classes=["class00"])
+    assert result.metrics["AP"] == pytest.approx(files.expected(scene)["AP"], abs=1e-9)
+
+
+def test_images_whose_labels_are_missing(evaluate):
+    truth = LARGE.truth | {"annotations": [row for row in LARGE.truth["annotations"] if row["image_id"] < 16]}
+    evaluate(truth, LARGE.results).says("warning", "unlabelled-images")
+    evaluate(truth, [row for row in LARGE.results if row["image_id"] < 16 or row["score"] < 0.2]).is_quiet()
+    evaluate(truth, LARGE.results, "--only-images", ",".join(map(str, range(1, 16)))).is_quiet()
+
+
+@pytest.mark.parametrize(("missing", "severity"), [(3, "note"), (4, "warning")])
+def test_a_tenth_of_the_images_without_predictions_is_flagged(evaluate, missing, severity):
+    scene = Scene(LARGE.truth, [row for row in LARGE.results if row["image_id"] > missing])
+    evaluate(*scene).scores(scene).says(severity, "low-coverage", f"{40 - missing} of the 40")
+    evaluate(*scene, "--only-images", "5,6,7").is_quiet()
 
 
 def test_a_class_file_is_missing(evaluate, tmp_path):
@@ -73,7 +105,7 @@ def test_shapes_under_a_protocol_for_boxes(evaluate, shapes, switch):
 def test_splits_deep_in_a_folder(evaluate, tmp_path):
     files.write_voc(tmp_path / "set/export/train", LARGE)
     files.write_voc(tmp_path / "set/export/val", files.SCENE)
-    evaluate(tmp_path / "set", files.SCENE.results).says("error", "ambiguous-split")
+    evaluate(tmp_path / "set", files.SCENE.results).scores().says("note", "split-chosen", "val")
     evaluate(tmp_path / "set", files.SCENE.results, "--split", "val").scores()
     evaluate(*LARGE, "--split", "val").says("note", "split-unused")
 

@@ -66,7 +66,7 @@ def test_pictures_without_any_labels(evaluate, tmp_path):
 def test_a_class_list_with_a_line_too_many(evaluate, tmp_path):
     truth = files.write_pictures(write_rows(tmp_path / "set", SCENE, OBJECTS))
     put(truth / "classes.txt", "__background__\n" + NAMES)
-    evaluate(truth, PREDICTIONS["csv"](tmp_path)).says("warning", "class-mismatch", "ground truth's class list")
+    evaluate(truth, PREDICTIONS["csv"](tmp_path)).says("error", "class-mismatch", "ground truth's class list")
 
 
 def test_quoted_names_in_rows(evaluate, tmp_path):
@@ -182,10 +182,10 @@ def test_a_misspelt_class_map(evaluate, tmp_path):
     outcome.scores().says("note", "class-map-unused", "clas00", "Did you mean 'class00'")
 
 
-@pytest.mark.parametrize(("glue", "count"), [("", 1), (" ", 2)])
-def test_yolo_boxes_without_line_breaks(evaluate, tmp_path, glue, count):
+@pytest.mark.parametrize(("glue", "count", "severity"), [("", 1, "warning"), (" ", 2, "error")])
+def test_yolo_boxes_without_line_breaks(evaluate, tmp_path, glue, count, severity):
     truth = rewrite(TRUTH["yolo"](tmp_path).parent, lambda text: text.replace("\n", glue, count), "000001.txt")
-    evaluate(truth, SCENE.results).says("warning", "joined-rows", "000001.txt line 1", "--truth-row polygon")
+    evaluate(truth, SCENE.results).says(severity, "joined-rows", "000001.txt line 1", "--truth-row polygon")
     evaluate(truth, SCENE.results, "--truth-row", "polygon").is_quiet()
 
 

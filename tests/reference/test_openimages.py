@@ -125,3 +125,30 @@ def write_hierarchy(folder, scene):
     path = folder / "hierarchy.json"
     path.write_text(json.dumps(node("root")))
     return path
+
+
+def write_boxes(path, rows, score=""):
+    lines = [f"a,{name},0.1,{right},0.1,0.5{score}\n" for name, right in rows]
+    path.write_text("".join([f"ImageID,LabelName,XMin,XMax,YMin,YMax{score and ',Score'}\n", *lines]))
+    return path
+
+
+def test_its_own_files_need_their_verified_labels(tmp_path):
+    truth = write_boxes(tmp_path / "boxes.csv", [("cat", 0.5)])
+    truth.write_text(truth.read_text() + "b,dog,0.1,0.5,0.1,0.5\n")
+    found = write_boxes(tmp_path / "found.csv", [("cat", 0.5), ("dog", 0.5)], ",0.9")
+    found.write_text(found.read_text() + "b,dog,0.1,0.5,0.1,0.5,0.8\n")
+    with pytest.raises(harness.InputError, match="--image-labels"):
+        harness.evaluate(truth, found, "openimages")
+    labels = tmp_path / "labels.csv"
+    for rows, figure in (("a,dog,0\n", (1 + 1 / 2) / 2), ("", 1)):
+        labels.write_text("ImageID,LabelName,Confidence\n" + rows)
+        assert harness.evaluate(truth, found, "openimages", image_labels=labels).metrics["AP"] == pytest.approx(figure)
+
+
+def test_boxes_that_were_expanded_already(tmp_path):
+    tree = {"LabelName": "root", "Subcategory": [{"LabelName": "animal", "Subcategory": [{"LabelName": "cat"}]}]}
+    (tmp_path / "tree.json").write_text(json.dumps(tree))
+    rows = [("cat", 0.5), ("animal", 0.5)]
+    sides = write_boxes(tmp_path / "boxes.csv", rows), write_boxes(tmp_path / "found.csv", rows, ",0.9")
+    assert harness.evaluate(*sides, "openimages", hierarchy=tmp_path / "tree.json").metrics["AP"] == 1

@@ -78,3 +78,29 @@ def test_a_figure_that_left_out_images_without_predictions():
     published = evaluate(predictions, "ultralytics-8.0", only_images=covered)
     assert published.metrics["AP50"] == pytest.approx(0.800427, abs=5e-6)
     assert evaluate(predictions, "ultralytics-8.0").metrics["AP50"] == pytest.approx(0.789429, abs=5e-6)
+
+
+@pytest.mark.parametrize(
+    ("protocol", "options", "figure"),
+    [
+        ("detectron2-voc", {}, 0.423157677784),
+        ("darknet", {}, 0.745861712237),
+        ("darknet", {"difficult": "drop"}, 0.733124956115),
+    ],
+)
+def test_the_tools_own_figures_for_yolov2(protocol, options, figure):
+    """Detectron2's code was sorted stably. darknet was run with a difficult list, and without one."""
+    assert evaluate("voc2007/detections/yolov2", protocol, **options).metrics["AP"] == pytest.approx(figure, abs=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("predictions", "figures"),
+    [
+        ("coco-100/boxes.json", [0.50351173, 0.69623989, 0.57224721, 0.58405197, 0.59487677]),
+        ("coco-200/faster_rcnn.json", [0.39558101, 0.60851282, 0.43645659, 0.26867414, 0.52109176]),
+    ],
+)
+def test_the_figures_of_torchmetrics(predictions, figures):
+    """They are those of its release 1.9.0, which gives them in float32."""
+    metrics = evaluate(predictions, "torchmetrics").metrics
+    assert [metrics[name] for name in ("AP", "AP50", "AP75", "APs", "AR100")] == pytest.approx(figures, abs=1e-7)

@@ -26,6 +26,7 @@ cdef extern from "simdjson.h" namespace "simdjson" nogil:
     #include "simdjson.cpp"
     """
     const size_t SIMDJSON_PADDING
+    const int MEMALLOC
 
     cppclass Element "simdjson::dom::element":
         int get_array "get"(Array&)
@@ -258,7 +259,7 @@ cdef class Parser:
 
     cdef int parse(self, const uint8_t* text, size_t length, Element& root) noexcept nogil:
         if self.parser.capacity() < length and self.parser.allocate(length + length // 4, self.depth):
-            return 1
+            return MEMALLOC
         return self.parser.parse(text, length, False).get(root)
 
 
@@ -272,6 +273,7 @@ cdef class Records:
     cdef readonly list top_keys  # of the last block, if the file is an object
     cdef readonly bint has_annotations, has_scores, has_areas, has_masks, has_keypoints
     cdef readonly Py_ssize_t count, problem_count, problem_record, problem
+    cdef readonly Py_ssize_t rotated, difficult, drawn_crowds  # counts of annotations with these further fields
     cdef bint stored_facts  # areas, ids and flags, which a results list does not carry
     cdef vector[int32_t] image, label, mask_size
     cdef vector[int64_t] mask_numbers_end, mask_text_end, keypoints_end
@@ -301,6 +303,8 @@ cdef class Records:
             failed = parser.parse(&buffer[0], length, root)
             if not failed and not root.get_array(array):
                 self.add_annotations(array)
+        if failed == MEMALLOC:
+            raise MemoryError
         if failed or root.get_object(fields):
             return not failed
         self.stored_facts = True
@@ -362,9 +366,10 @@ cdef class Records:
         cdef double score = NAN, area = NAN, annotation_id = NAN, labelled_points = NAN
         cdef int crowd = 0, ignore = 0, index
         cdef size_t box_length = 0
-        cdef bint has_mask = False, has_points = False
+        cdef bint has_mask = False, has_points = False, has_attributes = False
         cdef Element value, mask, points
         cdef Array array
+        cdef Object nested
         cdef ArrayIterator item
         cdef string_view key
         cdef ObjectIterator field = fields.begin()
@@ -399,8 +404,14 @@ cdef class Records:
                 ignore = as_flag(value)
             elif named(key, "num_keypoints", 13):
                 labelled_points = as_number(value)
+            elif named(key, "attributes", 10) and not value.get_object(nested):
+                has_attributes = True
+                self.count_unread_in(nested)
+            else:
+                self.count_unread(key, value)
             preincrement(field)
 
+        self.drawn_crowds += crowd > 0 and has_attributes and has_mask and not mask.get_object(nested)
         cdef bint unboxed = box_length == 0 and (has_mask or has_points)
         if image < 0:
             self.complain(BAD_IMAGE)
@@ -427,6 +438,18 @@ cdef class Records:
             self.area.push_back(area)
             self.annotation_id.push_back(annotation_id)
         return 0
+
+    cdef void count_unread(self, string_view key, Element value) noexcept nogil:
+        if named(key, "rotation", 8) or named(key, "angle", 5):
+            self.rotated += as_flag(value) > 0
+        elif named(key, "difficult", 9):
+            self.difficult += as_flag(value) > 0
+
+    cdef void count_unread_in(self, Object attributes) noexcept nogil:
+        cdef ObjectIterator field = attributes.begin()
+        while field != attributes.end():
+            self.count_unread(field.key(), field.value())
+            preincrement(field)
 
     cdef bint add_keypoints(self, Element points, double* labelled) except -1 nogil:
         cdef size_t index = self.keypoints.size() + 2

@@ -27,7 +27,10 @@ SPAN_BYTES = 2 << 20  # of a results list, for one thread at a time
 SHORT_RECORD_BYTES = 80
 GUESSES = 32
 LISTS = {
-    "images": ("id", "file_name", "coco_url", "width", "height", "neg_category_ids", "not_exhaustive_category_ids"),
+    "images": (
+        *("id", "file_name", "coco_url", "width", "height", "split"),
+        *("neg_category_ids", "not_exhaustive_category_ids"),
+    ),
     "categories": ("id", "name", "supercategory", "frequency"),
 }
 _BOUNDARY = re.compile(rb"\}\s*,\s*(?=\{)")

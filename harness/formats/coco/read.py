@@ -1,7 +1,7 @@
 """COCO JSON: a dataset file (LVIS too), a results list, or a dataset file whose annotations have scores."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +15,10 @@ from harness.core.shapes import Masks, Ragged, ShapeColumn
 from harness.core.table import AREA, Classes, ImageLabels, Images, Source, Table
 from harness.findings import Code, Finding, InputError, counted, error, listed, note, quoted, warning
 from harness.formats import files
-from harness.formats.build import distinct_names, known_sizes, malformed, merge_codes
+from harness.formats.build import ORDINARY, UPRIGHT, distinct_names, known_sizes, left_out, malformed, merge_codes
 from harness.formats.coco._json import PROBLEMS, Records
 from harness.formats.coco.blocks import Document, read_records
+from harness.formats.splits import on_images_of_split
 from harness.support import limits
 
 Fields = dict[str, list[Any]]
@@ -64,6 +65,7 @@ def _read_document(document: Document, reading: Reading) -> Table:
         unit=unit,
         lists_images=not is_list,
         is_results=is_list,
+        drawn_crowds=records.drawn_crowds,
     )
     _check_records(records, source)
     columns = records.take_columns()
@@ -74,7 +76,7 @@ def _read_document(document: Document, reading: Reading) -> Table:
     box = to_xywh(column("box", np.float64).reshape(-1, 4), layout)
     image_ids, image = _plain_ids(records.image_keys.ids(), column("image", np.int32))
     category_ids, label = _plain_ids(records.category_keys.ids(), column("label", np.int32))
-    lists = records.lists
+    lists = {name: _without_repeats(fields) for name, fields in records.lists.items()}
     findings: list[Finding] = []
     images, classes = _unlisted_images(image_ids), _unlisted_classes(category_ids)
     if lists.get("images", {}).get("id"):
@@ -88,7 +90,7 @@ def _read_document(document: Document, reading: Reading) -> Table:
         raise InputError(findings)
     limits.require_within(len(classes), limits.CLASSES, document.name, "classes")
     has_scores = records.has_scores or (is_list and not len(box))
-    return Table(
+    table = Table(
         images,
         classes,
         image,
@@ -103,6 +105,34 @@ def _read_document(document: Document, reading: Reading) -> Table:
         normalized=is_normalized(layout),
         findings=() if is_list or has_scores else _id_findings(column("annotation_id", np.float64), source),
     )
+    return _in_split(table.noting(*_left_out(records, source)), lists.get("images", {}).get("split", []), reading)
+
+
+def _without_repeats(fields: Fields) -> Fields:
+    """An entry that repeats another in every field that is read says nothing new."""
+    if len(set(map(str, fields["id"]))) == len(fields["id"]):
+        return fields
+    entries = {repr(entry): entry for entry in zip(*fields.values(), strict=True)}
+    return dict(zip(fields, map(list, zip(*entries.values(), strict=True)), strict=True))
+
+
+def _left_out(records: Records, source: Source) -> Iterator[Finding]:
+    """pycocotools reads neither field, and its figures are the reference."""
+    if records.rotated:
+        yield left_out(source.path, "the rotation", records.rotated, UPRIGHT)
+    if records.difficult:
+        yield left_out(source.path, "`difficult`", records.difficult, f"{ORDINARY}, as in pycocotools")
+
+
+def _in_split(table: Table, splits: list[Any], reading: Reading) -> Table:
+    """COCO has no such field, so pycocotools scores the whole file, and so does a run that names no split."""
+    if not any(splits):
+        return table
+    names = [str(split) for split in splits]
+    if reading.split or len(set(names)) == 1:
+        return on_images_of_split(table, names, reading)
+    message = f"{table.source.path}: its images have a `split`, and all were read. --split takes one of"
+    return table.noting(warning("field-left-out", f"{message} {listed(sorted(set(names)), most=12)}."))
 
 
 def _check_records(records: Records, source: Source) -> None:

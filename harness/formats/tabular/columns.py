@@ -1,98 +1,51 @@
 """Named columns to a table. CSV files, DataFrames and arrays all arrive here."""
 
-import re
-from collections.abc import Iterable, Sequence
+import itertools
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from harness.core.arrays import Array, Floats, Ints, factorize
-from harness.core.boxes import as_fractions, is_normalized, to_xywh
-from harness.core.flags import CROWD, DIFFICULT
+from harness.core.arrays import Array, Bools, Floats, Ints, factorize, occurring
+from harness.core.boxes import is_normalized, to_xywh
+from harness.core.flags import CROWD, DIFFICULT, IGNORE
 from harness.core.names import Id, as_id, class_number, clean_name
-from harness.core.options import Layout
 from harness.core.settings import Reading
 from harness.core.table import AREA, Classes, Images, Source, Table
-from harness.findings import quoted
-from harness.formats.build import classes_of_labels, distinct_names, known_sizes, malformed
+from harness.findings import Finding, quoted
+from harness.formats.build import classes_of_labels, distinct_names, has_leading_zero, known_sizes, malformed
+from harness.formats.splits import choose_part
 from harness.support.frozen import frozen
-
-# What each column may be called, without case, spaces or underscores; earlier names win.
-NAMES = {
-    "image": ("image", "filename", "imagename", "imagepath", "filepath", "file", "path", "img", "frame"),
-    "image_id": ("imageid", "imgid"),
-    "class": ("class", "classname", "label", "labelname", "category", "categoryname", "name", "cls"),
-    "class_name": ("classname", "labelname", "categoryname", "name", "label"),  # beside a class that is a number
-    "category_id": ("categoryid",),
-    "class_id": ("classid", "labelid"),
-    "score": ("score", "confidence", "conf", "probability", "prob", "scores", "confidencescore", "detectionscore"),
-    "image_width": ("imagewidth", "imgwidth"),
-    "image_height": ("imageheight", "imgheight"),
-    "area": ("area",),
-    "crowd": ("crowd", "iscrowd", "isgroupof"),
-    "difficult": ("difficult",),
-}
-_WIDTH, _HEIGHT = ("width", "w", "bboxwidth", "bboxw"), ("height", "h", "bboxheight", "bboxh")
-_LEFT, _TOP = ("xmin", "x1", "left", "xtl", "x", "bboxx"), ("ymin", "y1", "top", "ytl", "y", "bboxy")
-BOX_NAMES: dict[Layout, tuple[tuple[str, ...], ...]] = {
-    "xyxy": (_LEFT, _TOP, ("xmax", "x2", "right", "xbr"), ("ymax", "y2", "bottom", "ybr")),
-    "xywh": (_LEFT, _TOP, _WIDTH, _HEIGHT),
-    "cxcywh": (
-        ("cx", "xc", "xcenter", "centerx", "xcentre"),
-        ("cy", "yc", "ycenter", "centery", "ycentre"),
-        _WIDTH,
-        _HEIGHT,
-    ),
-}
-BOX_FIELDS = ("box0", "box1", "box2", "box3")
-KEY_FIELDS = ("image", "image_id", "class", "class_name", "category_id", "class_id")
-EXPECTED = "columns for the image, the class and the box, such as image, class, xmin, ymin, xmax, ymax, score"
 
 Keyed = tuple[list[Any], Ints]  # distinct values, and each row's place among them; -1 for a blank
 
 
 @frozen
-class Header:
-    places: dict[str, int]  # each field's column
-    layout: Layout
-    is_open_images: bool
+class Fields:
+    """One column for each field."""
+
+    keys: dict[str, Keyed]
+    numbers: dict[str, Array]
+    box: Floats
+    findings: Sequence[Finding] = ()
 
 
-def plain_heading(heading: object) -> str:
-    return re.sub(r"(?i)[(\[](?:px|pixels?)[)\]]|[\W_]", "", str(heading)).lower()
-
-
-def recognize(headings: Iterable[object]) -> Header | None:
-    plain = [plain_heading(heading) for heading in headings]
-
-    def place(names: Sequence[str]) -> int | None:
-        return next((plain.index(name) for name in names if name in plain), None)
-
-    for layout, box_names in BOX_NAMES.items():
-        names = NAMES | dict(zip(BOX_FIELDS, box_names, strict=True))
-        if layout == "xyxy":  # Beside corners, width and height are the image's.
-            names |= {
-                "image_width": (*NAMES["image_width"], "width"),
-                "image_height": (*NAMES["image_height"], "height"),
-            }
-        places = {field: column for field, choices in names.items() if (column := place(choices)) is not None}
-        if places.get("class_name") == places.get("class"):
-            places.pop("class_name", None)
-        has_keys = places.keys() & {"image", "image_id"} and places.keys() & {"class", "category_id", "class_id"}
-        if has_keys and places.keys() >= set(BOX_FIELDS):
-            is_open_images = {"imageid", "labelname"} <= set(plain)
-            return Header(places, as_fractions(layout) if is_open_images else layout, is_open_images)
-    return None
-
-
-def assemble(keys: dict[str, Keyed], numbers: dict[str, Array], box: Floats, source: Source, reading: Reading) -> Table:
-    """`source.box` is the layout of `box`. A row with neither class nor box only says that its image exists."""
+def assemble(fields: Fields, source: Source, reading: Reading) -> Table:
+    """`source.box` is the layout of the box. A row with neither class nor box only says that its image exists."""
+    keys, numbers, box = dict(fields.keys), fields.numbers, fields.box
+    if "split" in keys:
+        values, codes = keys.pop("split")
+        names = [*map(str, values), "(blank)"]
+        present = [names[code] for code in np.unique(codes).tolist()]
+        if split := choose_part(sorted(present), reading, source.path, "score" in numbers):
+            keys, box = _only_rows(keys, box, (np.array(names) == split)[codes])
+            source = replace(source, split=split)
     _check_agreement(keys, source)
     images, image = _images(keys, numbers)
     classes, label = _classes(keys)
     flags = np.zeros(len(box), np.uint8)
-    for name, bit in (("crowd", CROWD), ("difficult", DIFFICULT)):
+    for name, bit in (("crowd", CROWD), ("difficult", DIFFICULT), ("ignore", IGNORE)):
         if name in numbers:
             flags[numbers[name] > 0] |= bit
     score, area = (
@@ -109,6 +62,7 @@ def assemble(keys: dict[str, Keyed], numbers: dict[str, Array], box: Floats, sou
         score=score,
         attributes={} if area is None else {AREA: area},
         normalized=is_normalized(source.box),
+        findings=tuple(fields.findings),
     )
     if len(blank := np.flatnonzero((image < 0) | (label < 0))):
         if len(boxed := blank[~np.isnan(box[blank]).all(axis=1)]):
@@ -117,6 +71,18 @@ def assemble(keys: dict[str, Keyed], numbers: dict[str, Array], box: Floats, sou
     if table.score is not None and len(table) and reading.side != "predictions" and np.isnan(table.score).all():
         return replace(table, score=None)
     return table
+
+
+def _only_rows(keys: dict[str, Keyed], box: Floats, kept: Bools) -> tuple[dict[str, Keyed], Floats]:
+    """The other rows lose their image and box but stay, so that messages count rows as the file does."""
+    narrowed = dict(keys)
+    for name in keys.keys() & {"image", "image_id"}:
+        values, codes = keys[name]
+        codes = np.where(kept, codes, np.int32(-1))
+        is_used = occurring(codes[codes >= 0], len(values))
+        place = np.append(np.cumsum(is_used) - 1, -1).astype(np.int32)
+        narrowed[name] = list(itertools.compress(values, is_used)), place[codes]
+    return narrowed, np.where(kept[:, None], box, np.nan)
 
 
 def _check_agreement(keys: dict[str, Keyed], source: Source) -> None:
@@ -187,6 +153,7 @@ def _classes(keys: dict[str, Keyed]) -> tuple[Classes, Ints]:
     numbered = all(class_number(text) is not None for text in texts)
     if numbered and "class" in keys and (names := _names_of_numbers(keys)):
         texts, numbered = names, False
+    numbered = numbered and not any(map(has_leading_zero, texts))
     classes, rows = classes_of_labels(texts, numbered)
     return classes, np.append(rows, np.int32(-1))[label]
 

@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from harness.core.arrays import Array, Floats, factorize
+from harness.core.arrays import Array, Floats, factorize, occurring
 from harness.core.settings import Reading
 from harness.core.table import Source, Table
-from harness.findings import InputError, listed, quoted
+from harness.findings import InputError, counted, listed, note, quoted
 from harness.formats.build import malformed
-from harness.formats.tabular.columns import BOX_FIELDS, EXPECTED, KEY_FIELDS, Keyed, assemble, recognize
+from harness.formats.tabular.columns import Fields, Keyed, assemble
+from harness.formats.tabular.headings import EXPECTED, recognize, settle
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -81,12 +82,12 @@ def from_columns(
     image_names, class_names = (any(isinstance(value, str) for value in keyed[0]) for keyed in (image, label))
     keys = {"image" if image_names else "image_id": image, "class" if class_names else "category_id": label}
     source = Source(ARRAYS, "arrays", reading.box or "xywh", unit="row", lists_images=all_images is not None)
-    table = assemble(keys, given, box, source, reading)
+    table = assemble(Fields(keys, given, box), source, reading)
     return replace(table, classes=replace(table.classes, declared=all_classes is not None))
 
 
 def from_frame(frame: "pd.DataFrame", reading: Reading) -> Table:
-    """Unused categories of the image and class columns are images and classes without boxes."""
+    """Unused categories of the image and class columns are images and classes without boxes, unless rows were cut."""
     import pandas as pd
 
     if "bbox" in frame and not recognize(frame.columns):  # COCO records, as `DataFrame(results)` has them
@@ -94,21 +95,49 @@ def from_frame(frame: "pd.DataFrame", reading: Reading) -> Table:
         frame = frame.assign(**dict(zip(("x", "y", "width", "height"), boxes.T, strict=True)))
     if not (header := recognize(frame.columns)):
         raise InputError.of("unknown-format", f"The DataFrame needs {EXPECTED}. It has {listed(list(frame), most=12)}.")
-    keys: dict[str, Keyed] = {}
-    numbers: dict[str, Array] = {}
-    for field, place in header.places.items():
+    keyed: dict[int, Keyed] = {}
+    numbers: dict[int, Floats] = {}
+    for place in header.columns(are_keys=True):
+        values = pd.Categorical(frame.iloc[:, place])
+        keyed[place] = values.categories.tolist(), values.codes.astype(np.int32)
+    for place in header.columns(are_keys=False):
         column = frame.iloc[:, place]
-        if field in KEY_FIELDS:
-            values = pd.Categorical(column)
-            keys[field] = values.categories.tolist(), values.codes.astype(np.int32)
-        else:
-            numbers[field] = as_floats(column.to_numpy(na_value=np.nan), f"The column {quoted(column.name)}")
-    box = np.column_stack([numbers.pop(field) for field in BOX_FIELDS])
+        if place in header.places.values() or pd.api.types.is_numeric_dtype(column):
+            numbers[place] = as_floats(column.to_numpy(na_value=np.nan), f"The column {quoted(column.name)}")
     stated = frame.attrs.get("box") if header.layout == "xywh" else None
     source = Source(FRAME, "frame", reading.box or stated or header.layout, unit="row")
-    table = assemble(keys, numbers, box, source, reading)
+    fields = settle(header, keyed, numbers, FRAME)
+    table = assemble(fields, source, reading)
+    if table.score is None and reading.side != "predictions":
+        table = _without_emptied_images(table, frame, fields)
     sizes, known = table.images.sizes.copy(), frame.attrs.get("empty_image_sizes", {})
     if known:
         for row in np.flatnonzero(np.isnan(sizes[:, 0])).tolist():
             sizes[row] = known.get(table.images.names[row], np.nan)
     return replace(table, images=replace(table.images, sizes=sizes))
+
+
+def _without_emptied_images(table: Table, frame: "pd.DataFrame", fields: Fields) -> Table:
+    """An image whose rows were filtered away may be out of the set, or background. It is no longer listed.
+
+    Predictions on it are then on an unknown image, for which an option says which is meant.
+    """
+    is_listed = occurring(table.image, len(table.images))
+    if is_listed.all() or table.source.split:
+        return table
+    if "objects_by_class" in frame.attrs:
+        before, now = frame.attrs["objects_by_class"], np.bincount(table.label, minlength=len(table.classes))
+        if all(count in (0, before.get(name)) for name, count in zip(table.classes.names, now.tolist(), strict=True)):
+            return table  # Only whole classes were dropped, so the images are all still in the set.
+    elif frame.index.dtype.kind != "i" or frame.index.max() < len(frame):
+        return table  # No row is known to be gone.
+    values, codes = fields.keys.get("image") or fields.keys["image_id"]
+    named = {*frame.attrs.get("empty_images", ()), *(str(values[code]) for code in np.unique(codes[codes >= 0]))}
+    is_listed |= np.array([name in named for name in table.images.names])
+    if is_listed.all():
+        return table
+    message = (
+        f"{FRAME}: {counted(int((~is_listed).sum()), 'image')} lost every row to a filter, and left the set. "
+        "To keep them as background, pass --unknown-images background."
+    )
+    return table.on_images(is_listed).noting(note("images-filtered", message))

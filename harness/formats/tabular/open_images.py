@@ -14,7 +14,7 @@ from harness.findings import InputError, quoted
 from harness.formats.build import malformed
 from harness.formats.cells import as_verdict
 from harness.formats.class_lists import read_json
-from harness.formats.tabular.columns import Header, plain_heading
+from harness.formats.tabular.headings import Header, plain_heading
 from harness.formats.tabular.read import opened
 
 LABEL_COLUMNS = ("imageid", "labelname", "confidence")

@@ -11,14 +11,15 @@ from pathlib import Path
 
 import numpy as np
 
-from harness.core.arrays import Floats, factorize
+from harness.core.arrays import Floats, factorize, occurring
 from harness.core.settings import Reading
 from harness.core.table import Source, Table
 from harness.findings import InputError, quoted
 from harness.formats import files
 from harness.formats.build import malformed, merge_codes
 from harness.formats.cells import ambiguous_comma, as_numbers, as_verdict, could_mark_thousands
-from harness.formats.tabular.columns import BOX_FIELDS, EXPECTED, KEY_FIELDS, Header, assemble, recognize
+from harness.formats.tabular.columns import Fields, assemble
+from harness.formats.tabular.headings import EXPECTED, Header, recognize, settle
 from harness.support import limits
 from harness.support.escaping import from_spreadsheet
 
@@ -65,7 +66,7 @@ def opened(
 
 
 def _check_headings(header: Header, headings: list[str], where: str) -> None:
-    if max(header.places.values()) >= len(headings):
+    if max(*header.places.values(), *header.columns(True), *header.columns(False)) >= len(headings):
         raise InputError.of("malformed-file", f"{where}: the header has an unclosed quote.")
     for heading in (headings[place] for place in header.places.values()):
         if headings.count(heading) > 1:
@@ -102,34 +103,44 @@ def _records(file: io.TextIOBase, path: Path, delimiter: str, skipped: int) -> I
 def _read_body(
     path: Path, header: Header, headings: list[str], records: Iterator[list[str]], delimiter: str, reading: Reading
 ) -> Table:
-    keys: dict[str, list[tuple[list[str], np.ndarray]]] = {field: [] for field in header.places if field in KEY_FIELDS}
-    numbers: dict[str, list[Floats]] = {field: [] for field in header.places if field not in KEY_FIELDS}
+    keys: dict[int, list[tuple[list[str], np.ndarray]]] = {place: [] for place in header.columns(are_keys=True)}
+    numbers: dict[int, list[Floats]] = {place: [] for place in header.columns(are_keys=False)}
     lines = []
     while rows := list(itertools.islice(records, ROWS_AT_ONCE)):
         columns = list(zip(*rows, strict=True))
         lines.append(np.array(columns[-1], np.int32))
-        for field, place in header.places.items():
-            if field in keys:
-                cells, codes = factorize(columns[place])
-                keys[field].append(([from_spreadsheet(cell.strip()) for cell in cells], codes))
-            else:
-                numbers[field].append(_numbers(columns[place], headings[place], path, lines[-1], delimiter))
-    joined = {field: np.concatenate([np.empty(0), *parts]) for field, parts in numbers.items()}
-    box = np.column_stack([joined.pop(field) for field in BOX_FIELDS])
+        for place, parts in keys.items():
+            cells, codes = factorize(columns[place])
+            parts.append(([from_spreadsheet(cell.strip()) for cell in cells], codes))
+        for place in list(numbers):
+            try:
+                numbers[place].append(_numbers(columns[place], headings[place], path, lines[-1], delimiter))
+            except InputError:
+                if place in header.places.values():
+                    raise
+                del numbers[place]  # A column of words is no second box or score.
+    keyed = {place: _keyed(parts) for place, parts in keys.items()}
+    joined = {place: np.concatenate([np.empty(0), *parts]) for place, parts in numbers.items()}
+    fields = _without_blank_keys(settle(header, keyed, joined, str(path)))
     source = Source(
         str(path), "csv", reading.box or header.layout, lines=np.concatenate([np.empty(0, np.int32), *lines])
     )
-    keyed = {
-        field: column
-        for field, parts in keys.items()
-        if (column := _keyed(parts))[0] or not len(box) or field in ("image", "class")
-    }
-    if not (keyed.keys() & {"image", "image_id"} and keyed.keys() & {"class", "category_id", "class_id"}):
-        keyed = {field: _keyed(parts) for field, parts in keys.items()}
-    table = assemble(keyed, joined, box, source, reading)
+    table = assemble(fields, source, reading)
     if header.is_open_images and reading.side != "predictions" and np.all(table.score == 1):
         table = replace(table, score=None)  # Open Images gives every object a confidence of 1
-    return replace(table, source=replace(source, lists_images=len(table) < len(box)))
+    has_empty_images = not occurring(table.image, len(table.images)).all()
+    return replace(table, source=replace(table.source, lists_images=has_empty_images))
+
+
+def _without_blank_keys(fields: Fields) -> Fields:
+    """An id column that was left blank says nothing, as long as a name column takes its place."""
+    filled = {
+        name: column
+        for name, column in fields.keys.items()
+        if column[0] or not len(fields.box) or name in ("image", "class")
+    }
+    is_enough = filled.keys() & {"image", "image_id"} and filled.keys() & {"class", "category_id", "class_id"}
+    return replace(fields, keys=filled) if is_enough else fields
 
 
 def _keyed(parts: list[tuple[list[str], np.ndarray]]) -> tuple[list[str], np.ndarray]:

@@ -1,7 +1,7 @@
 """Pascal VOC XML: a folder with a file per image, or a devkit root with a split. The file's own stem is the key."""
 
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -15,13 +15,16 @@ from harness.core.settings import Reading
 from harness.core.table import Images, Source, Table
 from harness.findings import InputError, counted, listed, quoted
 from harness.formats import files
-from harness.formats.build import classes_of_labels, known_sizes, malformed, voc_pixels_for
+from harness.formats.build import ORDINARY, UPRIGHT, classes_of_labels, known_sizes, left_out, malformed, voc_pixels_for
 from harness.formats.cells import ambiguous_comma, as_numbers, as_verdict, could_mark_thousands
-from harness.formats.folders import Folder, choose_split, scan
+from harness.formats.folders import Folder, scan
+from harness.formats.splits import choose_split, in_split
 from harness.formats.xml_parsing import new_parser, parse_xml
 from harness.support.threads import spans
 
 CORNERS = {"xmin": 0, "ymin": 1, "xmax": 2, "ymax": 3}
+# Tools add these to an object, as a tag or among its <attributes>. VOC's own scripts read none of them.
+UNREAD = dict.fromkeys(("rotation", "angle"), UPRIGHT) | dict.fromkeys(("ignore", "iscrowd", "is_crowd"), ORDINARY)
 
 
 @dataclass
@@ -35,17 +38,18 @@ class _Texts:
     corners: list[str | None] = field(default_factory=list)
     difficult: list[str | None] = field(default_factory=list)
     scores: list[str | None] = field(default_factory=list)
+    unread: dict[str, list[int]] = field(default_factory=dict)  # the objects on which each such field is set
 
 
 def read_devkit(annotations: Path, reading: Reading) -> Table:
     """An `Annotations` folder, limited to a split if `ImageSets/Main` beside it has any."""
-    folder = scan(annotations)
+    folder, skipped = scan(annotations).without_backups("xml")
     main = annotations.parent / "ImageSets" / "Main"
     lists = {name[:-4]: main / name for name in scan(main).files("txt")} if files.is_folder(main) else {}
     # `cat_test` is no split.
     splits = [name for name in lists if name.rpartition("_")[2] not in lists or "_" not in name]
     if not splits and (not reading.split or reading.side == "predictions"):
-        return read(folder, reading)
+        return read(folder, reading).noting(*skipped)
     split = choose_split(list(lists) if reading.split in lists else splits, reading.split, annotations.parent)
     present = {without_picture_suffix(name[:-4]): name for name in folder.files("xml")}
     lines = [without_picture_suffix(line) for line in files.read_lines(lists[split], reading.encoding)]
@@ -59,7 +63,7 @@ def read_devkit(annotations: Path, reading: Reading) -> Table:
         )
         raise InputError.of("missing-path", message)
     table = read(Folder(annotations, {"xml": sorted(present[key] for key in keys)}), reading)
-    return replace(table, source=replace(table.source, split=split))
+    return in_split(table, split)
 
 
 def read(folder: Folder, reading: Reading) -> Table:
@@ -90,6 +94,9 @@ def read(folder: Folder, reading: Reading) -> Table:
         source,
         score=_numbers(texts.scores, source, 1, "<score>", "that is a number, though others have") if scored else None,
         normalized=is_normalized(layout),
+        findings=tuple(
+            left_out(source.locate(rows[0]), f"<{tag}>", len(rows), UNREAD[tag]) for tag, rows in texts.unread.items()
+        ),
     )
 
 
@@ -118,12 +125,21 @@ def _collect(root: etree._Element, path: str, texts: _Texts) -> None:
                 difficult = child.text
             elif tag == "score" or tag == "confidence":
                 score = child.text
+            elif tag in UNREAD or tag == "attributes":
+                _collect_unread(child, texts)
         texts.names.append(name)
         texts.corners += corners
         texts.difficult.append(difficult)
         texts.scores.append(score)
     if texts.starts[-1] == len(texts.names) and (stray := root.find(".//bndbox")) is not None:
         raise malformed(f"{path} line {stray.sourceline}", "a <bndbox> that is not in <annotation><object>")
+
+
+def _collect_unread(element: etree._Element, texts: _Texts) -> None:
+    attributes = [(own.findtext("name"), own.findtext("value")) for own in element.iterchildren("attribute")]
+    for name, value in attributes or [(str(element.tag), element.text)]:
+        if name in UNREAD and value and value.strip() and as_verdict(value) is not False:
+            texts.unread.setdefault(name, []).append(len(texts.names))
 
 
 def _numbers(texts: list[str | None], source: Source, per_object: int, field: str, expected: str) -> Floats:

@@ -10,8 +10,9 @@ from harness.core.settings import Reading
 from harness.core.table import Images, Table
 from harness.findings import InputError, listed
 from harness.formats.build import classes_of_labels, malformed, voc_pixels_for
-from harness.formats.folders import Folder, choose_split
+from harness.formats.folders import Folder
 from harness.formats.rows.scan import read_rows
+from harness.formats.splits import choose_split
 
 # py-faster-rcnn puts a random salt after `comp4`; mmdetection and others drop the prefix.
 FILE_NAME = re.compile(r"(?:^|/)(?:comp\d[^/]*?_)?det_([^_/]+)_([^/]+)\.txt$", re.IGNORECASE)

@@ -5,21 +5,26 @@ table carries the others as rivals, for the overlap with the ground truth to set
 """
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Literal
+from pathlib import Path
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from harness.core.arrays import Array, Floats
 from harness.core.boxes import inside_image, is_normalized, to_xywh
+from harness.core.flags import DIFFICULT
 from harness.core.names import class_number
 from harness.core.options import RowKind
 from harness.core.settings import Reading
+from harness.core.shapes import Ragged
 from harness.core.table import Images, Source, Table
-from harness.findings import Finding, InputError, counted, quoted, warning
-from harness.formats.build import classes_of_labels, malformed, voc_pixels_for
+from harness.findings import InputError, counted, quoted, raise_errors
+from harness.formats.build import classes_of_labels, has_leading_zero, malformed, voc_pixels_for
 from harness.formats.rows.scan import Rows, read_rows
+from harness.formats.yolo.joined import joined_rows
 from harness.support.frozen import frozen
 
 SAMPLE_ROWS = 2000
@@ -37,6 +42,12 @@ class RowHints:
     keypoint_numbers: int | None = None
 
 
+class LabelFile(NamedTuple):
+    path: str
+    image: int
+    is_difficult: bool = False  # whether all its objects are
+
+
 @frozen
 class _Meaning:
     """One way to read the numbers of every row."""
@@ -47,9 +58,14 @@ class _Meaning:
 
 
 def read_labels(
-    root: object, paths: Sequence[str], images: Images, image_of_file: Array, reading: Reading, hints: RowHints
+    root: object, label_files: Sequence[LabelFile], images: Images, reading: Reading, hints: RowHints
 ) -> Table:
+    paths = [own.path for own in label_files]
     rows = read_rows(paths, reading.encoding)
+    if len(rows) and not reading.row and rows.length.max() > 5:
+        from harness.formats.foreign import refuse_foreign_rows
+
+        refuse_foreign_rows(Path(paths[rows.file[0]]), reading.encoding)
     is_number = np.array([class_number(label) is not None for label in rows.labels], bool)
     numbered = not len(rows) or (bool(np.mean(is_number[rows.label]) >= 0.5) and not _has_named_pixels(rows))
     if not numbered and reading.side == "truth" and not reading.row and _ends_in_flags(rows):
@@ -67,6 +83,9 @@ def read_labels(
             f"expected a whole class number and then numbers, but the row starts {quoted(rows.labels[rows.label[row]])}"
         )
         raise malformed(source.locate(row), problem)
+    if numbered and (twins := _padded_twins(rows.labels)):
+        problem = f"the class {quoted(twins[0])} is also written without its zeros. Write each class number in one way"
+        raise malformed(source.locate(int(np.argmax(rows.label == rows.labels.index(twins[0])))), problem)
     if len(rows) and rows.length.min() < 4:
         problem = "expected a class and then at least four plain numbers, with no brackets or words after them"
         raise malformed(source.locate(int(np.argmax(rows.length < 4))), problem)
@@ -78,41 +97,34 @@ def read_labels(
     classes, class_of_label = classes_of_labels(rows.labels, numbered)
     layout = reading.box or ("cxcywh-normalized" if numbered else "xyxy")
     source = replace(source, box=layout, voc_pixels=voc_pixels_for(layout, reading))
-    image, label = image_of_file[rows.file].astype(np.int32), class_of_label[rows.label]
+    image, label = np.array([own.image for own in label_files], np.int32)[rows.file], class_of_label[rows.label]
+    flags = rows.flags
+    if any(difficult := [own.is_difficult for own in label_files]):
+        flags = flags | np.array(difficult, np.uint8)[rows.file] * np.uint8(DIFFICULT)
 
     def table(meaning: _Meaning) -> Table:
         box = meaning.numbers if meaning.row == "polygon" else to_xywh(meaning.numbers, layout, source.voc_pixels)
         score = None if meaning.score is None else np.ascontiguousarray(meaning.score)
         described = replace(source, row=meaning.row, is_row_settled=settled)
-        return Table(images, classes, image, label, box, rows.flags, described, score, normalized=is_normalized(layout))
+        return Table(images, classes, image, label, box, flags, described, score, normalized=is_normalized(layout))
 
+    doubts = [] if reading.row or not numbered or hints.keypoint_numbers else joined_rows(rows, source, reading)
+    raise_errors(doubts)
     meanings, settled = _meanings(rows, source, numbered, reading, hints)
     first, *rivals = map(table, meanings)
-    if first.source.row == "polygon" and not reading.row:
-        first = first.noting(*_joined_rows(rows, source, reading))
-    return replace(first, rivals=tuple(rivals))
+    return replace(first.noting(*doubts) if first.source.row == "polygon" else first, rivals=tuple(rivals))
 
 
-def _joined_rows(rows: Rows, source: Source, reading: Reading) -> list[Finding]:
-    """Boxes that were appended without a line break, with or without a space, parse as one polygon."""
-    long = np.flatnonzero(rows.length > 4)
-    length = rows.length[long]
-    # Where more than a quarter of the rows are long, the labeller drew polygons.
-    if not 0 < len(long) < len(rows) / 4 or not ((length % 4 == 0) | (length % 5 == 4)).all():
-        return []
-    last_four = rows.numbers.values[rows.numbers.ends[long, None] + np.arange(-4, 0)]
-    if not _inside_image(to_xywh(last_four, "cxcywh")).all():
-        return []
-    message = (
-        f"{source.locate(int(long[0]))}: {counted(len(long), 'polygon')} among boxes, which may be boxes with no line "
-        f"break between them. Add the breaks, or pass {reading.flag('row')} polygon if they are polygons."
-    )
-    return [warning("joined-rows", message, len(long))]
+def _padded_twins(labels: Sequence[str]) -> list[str]:
+    """Those such as `007`, where another label spells the same number."""
+    counts = Counter(map(class_number, labels))
+    return [label for label in labels if has_leading_zero(label) and counts[class_number(label)] > 1]
 
 
 def _has_named_pixels(rows: Rows) -> bool:
     """Digits may be names among letters, as on number plates, and be the most common ones."""
-    is_word = np.array([label[0].isalpha() for label in rows.labels], bool)
+    twins = _padded_twins(rows.labels)
+    is_word = np.array([label[0].isalpha() or label in twins for label in rows.labels], bool)
     if not is_word.any() or rows.length.min() < 4:
         return False
     return bool(np.median(rows.columns(0, 4)[is_word[rows.label]]) > 2)
@@ -149,6 +161,8 @@ def _meanings(
     """The plausible readings, likeliest first, and whether value ranges alone prefer the first."""
     if not len(rows):
         return [_Meaning("box", np.empty((0, 4)), None if reading.side == "truth" else np.empty(0))], True
+    if rows.length.max() > 6 and (reading.row == "tracked" or (not reading.row and _ends_in_track_ids(rows))):
+        rows, reading = _without_track_ids(rows), replace(reading, row=None)
     if reading.row:
         return [_meaning_of(rows, source, reading.row, reading, hints)], True
     shortest, longest = int(rows.length.min()), int(rows.length.max())
@@ -173,6 +187,21 @@ def _meanings(
     return meanings, settled
 
 
+def _ends_in_track_ids(rows: Rows) -> bool:
+    """After fractions, a whole number above 2 is neither a coordinate nor a point's visibility."""
+    last = rows.last()
+    return bool(last.max() > 2 and _are_whole(last[last > 1]) and np.abs(rows.columns(0, 4)).max() <= 2)
+
+
+def _without_track_ids(rows: Rows) -> Rows:
+    """A detection that is not yet part of a track has no id."""
+    last = rows.last()
+    has_id = (last >= 1) & (last == np.floor(last))
+    values = np.delete(rows.numbers.values, rows.numbers.ends[has_id] - 1)
+    length = rows.length - has_id
+    return replace(rows, length=length, numbers=Ragged.of(values, length))
+
+
 def _meaning_of(rows: Rows, source: Source, kind: RowKind, reading: Reading, hints: RowHints) -> _Meaning:
     length = rows.length
     if kind == "polygon":  # Boxes may stand among polygons; an odd count ends in a score.
@@ -191,7 +220,7 @@ def _meaning_of(rows: Rows, source: Source, kind: RowKind, reading: Reading, hin
     if kind == "score-second":
         return _Meaning(kind, rows.columns(1, 4), rows.columns(0, 1)[:, 0])
     score = rows.columns(4, 1)[:, 0]
-    only_track_ids = kind == "tracked" and length.max() == 5 and _are_whole(score) and score.max() > 1
+    only_track_ids = kind == "tracked" and length.max() == 5 and _are_whole(score)
     return _Meaning(kind, rows.columns(0, 4), None if only_track_ids else score)
 
 

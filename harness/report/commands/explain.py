@@ -7,7 +7,7 @@ from typing import Any
 from harness.analysis.explain import Change, Explanation, Lead
 from harness.core.options import flag, rule_name
 from harness.core.overrides import rule_text
-from harness.core.results import Figure, difference
+from harness.core.results import difference
 from harness.findings import counted
 from harness.report import grids
 from harness.report.grids import number_column, text_column
@@ -29,9 +29,8 @@ def lead_command(lead: Lead, command: Sequence[str]) -> str:
     return shlex.join([*command, "--protocol", lead.variant.protocol, *_arguments(lead.variant.changes)])
 
 
-def explanation_text(explanation: Explanation, metric: str | None, command: Sequence[str], width: int) -> str:
-    scores = explanation.protocols
-    shown = list(dict.fromkeys([*explanation.leading, *([metric] if metric else [])]))
+def explanation_text(explanation: Explanation, command: Sequence[str], width: int) -> str:
+    scores, shown = explanation.protocols, explanation.shown
     grid = [
         text_column("Protocol", list(scores)),
         *(number_column(name, [own.get(name) for own in scores.values()], grids.fine_points) for name in shown),
@@ -48,25 +47,29 @@ def explanation_text(explanation: Explanation, metric: str | None, command: Sequ
         "Others change nothing here."
     )
     parts = [grid_text(grid, width), wrapped(heading, width), grid_text(changes, width)]
-    if explanation.figure:
-        parts += _search_text(explanation, explanation.figure, command, width)
+    if explanation.goals:
+        parts += _search_text(explanation, command, width)
     return paragraphs(*parts)
 
 
-def _search_text(explanation: Explanation, figure: Figure, command: Sequence[str], width: int) -> list[str]:
-    tried = counted(explanation.tried, "variant")
+def _search_text(explanation: Explanation, command: Sequence[str], width: int) -> list[str]:
+    tried, goals = counted(explanation.tried, "variant"), explanation.goals
+    printed = " and ".join(str(goal.figure.printed) for goal in goals)
     if explanation.found:
-        lines = [f"Of {tried} tried, these give {figure.printed}, simplest first:"]
+        lines = [f"Of {tried} tried, these give {printed}, simplest first:"]
         advice = (
             "A match is a lead, not a proof: with so many variants, some agree by chance, and more so at few digits."
         )
     else:
-        lines = [f"None of {tried} tried gives {figure.printed}. The nearest:"]
+        lines = [f"None of {tried} tried gives {printed}. The nearest:"]
         advice = "The figure may come from other weights, another split or another version of the labels."
-        if explanation.leads and abs(explanation.leads[0].value - figure.value) < 1e-5:
+        if explanation.leads and explanation.leads[0].distance(goals) < 1e-5:
             advice = "The nearest is within 0.001 points, which the rounding of saved predictions can explain."
     for lead in explanation.leads[:MOST_LEADS]:
-        lines.append(f"  {lead.metric} {figure.show(lead.value)}  {_meaning(lead, explanation)}")
+        values = (
+            f"{name} {goal.figure.show(value)}" for goal, (name, value) in zip(goals, lead.values.items(), strict=True)
+        )
+        lines.append(f"  {', '.join(values)}  {_meaning(lead, explanation)}")
         lines.append(f"    {printable(lead_command(lead, command))}")
     if (more := len(explanation.leads) - MOST_LEADS) > 0:
         lines.append(f"  and {more} more, which --json lists")
@@ -87,8 +90,9 @@ def explanation_record(explanation: Explanation, command: Sequence[str]) -> dict
         {
             "protocol": lead.variant.protocol,
             "changes": dict(lead.variant.changes),
-            "metric": lead.metric,
-            "value": lead.value,
+            "metric": next(iter(lead.values)),
+            "value": next(iter(lead.values.values())),
+            "values": lead.values,
             "meaning": _meaning(lead, explanation),
             "command": lead_command(lead, command),
         }
@@ -99,7 +103,7 @@ def explanation_record(explanation: Explanation, command: Sequence[str]) -> dict
         for change, metrics in explanation.effects
     ]
     record: dict[str, Any] = {"protocols": explanation.protocols, "conventions": effects}
-    if explanation.figure:
-        record |= {"expected": explanation.figure.value, "tried": explanation.tried}
+    if figures := [goal.figure.value for goal in explanation.goals]:
+        record |= {"expected": figures[0], "figures": figures, "tried": explanation.tried}
         record |= {"matches": leads} if explanation.found else {"matches": [], "nearest": leads}
     return record

@@ -1,0 +1,46 @@
+"""Taking this machine's folders out of what is published. The terminal and the API keep them."""
+
+import os
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+from harness.core.results import Board, Entry, Run
+from harness.findings import Finding
+
+_START = r"(?<![^\s(\[=,'\"])"
+_FOLDERS = re.compile(rf"{_START}(?:[A-Za-z]:)?[/\\]+(?:[^\s/\\'\"]+[/\\])+")
+
+
+def without_folders(text: str, folders: Iterable[str] = ()) -> str:
+    """A path below one of the folders starts from the deepest. Any other absolute path keeps only its last part."""
+    for folder in sorted(folders, key=len, reverse=True):
+        if folder in text:
+            text = re.sub(_START + re.escape(os.path.join(folder, "")), "", text)
+    return _FOLDERS.sub(_unless_a_name, text)
+
+
+def _unless_a_name(folders: re.Match[str]) -> str:
+    """Open Images calls its classes `/m/01g317` and the like."""
+    return folders[0] if folders[0] in ("/m/", "/g/") else ""
+
+
+def published(run: Run) -> Run:
+    def text(value: str) -> str:
+        return without_folders(value, run.folders)
+
+    boards = tuple(_board(board, text) for board in run.boards)
+    return replace(run, boards=boards, run_findings=_findings(run.run_findings, text))
+
+
+def _findings(findings: Iterable[Finding], text: Callable[[str], str]) -> tuple[Finding, ...]:
+    return tuple(replace(found, message=text(found.message)) for found in findings)
+
+
+def _board(board: Board, text: Callable[[str], str]) -> Board:
+    def entry(own: Entry) -> Entry:
+        reading = {fact: text(value) for fact, value in own.card.reading.items()}
+        card = replace(own.card, findings=_findings(own.card.findings, text), reading=reading)
+        return replace(own, card=card, path=text(own.path))
+
+    return replace(board, entries=tuple(map(entry, board.entries)), findings=_findings(board.findings, text))
