@@ -1,12 +1,11 @@
 """A dataset with several splits, of which none was named: the one that the predictions fit is taken."""
 
-from contextlib import suppress
 from dataclasses import replace
 
 from harness.alignment.splits import SplitFit, fit_of_split, likeliest_split
 from harness.alignment.truth import Truth
 from harness.core.table import Table
-from harness.findings import InputError, note
+from harness.findings import Finding, InputError, note
 from harness.formats import sources
 from harness.formats.splits import SeveralSplits, purpose_of
 from harness.pipeline.loading import load_truth
@@ -15,27 +14,31 @@ from harness.support.threads import Once
 
 
 def fitting_split(dataset: Dataset, several: SeveralSplits, with_pictures: bool) -> Truth:
-    """Every model that can be read must fit the same one. Otherwise `several` is raised."""
+    """Every model that can be read must fit the same one. Otherwise the error of `several` stands."""
 
     def loader(split: str) -> Once[Truth]:
         return Once(lambda: load_truth(dataset.source, replace(dataset.reading, split=split), with_pictures))
 
     truths = {split: loader(split) for split in several.choices}
     chosen = set()
+    broken: list[Finding] = []
     for model in dataset.models:
-        with suppress(InputError):  # A broken model will say so itself.
+        try:
             table = sources.load(model.source, replace(model.reading, shapes=False))
-            if len(table):
-                chosen.add(_split_of(table, truths))
+        except InputError as failure:  # A broken model will say so itself, if a split is found.
+            broken += failure.findings
+            continue
+        if len(table):
+            chosen.add(_split_of(table, truths, several))
     if len(chosen) != 1 or (split := chosen.pop()) is None:
-        raise several
+        raise InputError([*broken, *several.findings])
     truth = truths[split]()
     message = f"{truth.table.source.path}: the predictions fit only the split {split}, so that was read."
     remark = note("split-chosen", f"{message} --split names one outright.")
     return replace(truth, table=truth.table.noting(remark))
 
 
-def _split_of(table: Table, truths: dict[str, Once[Truth]]) -> str | None:
+def _split_of(table: Table, truths: dict[str, Once[Truth]], several: SeveralSplits) -> str | None:
     fits: dict[str, SplitFit] = {}
     for split in sorted(truths, key=_is_training):
         if _is_training(split) and any(fit.is_convincing for fit in fits.values()):
@@ -44,7 +47,8 @@ def _split_of(table: Table, truths: dict[str, Once[Truth]]) -> str | None:
             fits[split] = fit_of_split(table, truths[split]())
         except InputError as failure:
             if all(found.code != "no-objects" for found in failure.findings if found.severity == "error"):
-                return None  # The split that cannot be read may be the one that fits.
+                # The split that cannot be read may be the one that fits.
+                raise InputError([*failure.findings, *several.findings]) from None
     return likeliest_split(fits)
 
 

@@ -93,15 +93,22 @@ class _Work(Generic[Item, Value]):
     def run(self) -> None:
         for index, item in self.queue:
             if index + 1 < self.count and len(self.helpers) + 1 < self.budget.threads and self.budget.take():
-                helper = threading.Thread(target=contextvars.copy_context().run, args=[self._assist], daemon=True)
-                helper.start()
-                self.helpers.append(helper)
+                self._call_for_help()
             try:
                 self.results[index] = self.function(item)
             except BaseException as failure:
                 self.failures[index] = failure
             if self.failures:
                 return
+
+    def _call_for_help(self) -> None:
+        helper = threading.Thread(target=contextvars.copy_context().run, args=[self._assist], daemon=True)
+        try:
+            helper.start()
+        except RuntimeError:  # There is no memory for its stack, or the system allows no more threads.
+            self.budget.add(1)
+        else:
+            self.helpers.append(helper)
 
     def _assist(self) -> None:
         self.run()

@@ -1,5 +1,6 @@
 """What only a real process shows: imports, terminals, pipes and limits."""
 
+import json
 import os
 import subprocess
 import sys
@@ -109,3 +110,19 @@ def test_the_quota_limits_the_cores(monkeypatch):
 def test_one_job_starts_no_thread(monkeypatch):
     monkeypatch.setattr(threading.Thread, "start", lambda _: pytest.fail("a thread was started"))
     assert cli("eval", TRUTH, LARGE, MEDIUM, SMALL, "--jobs", 1, "--bootstrap", 4).code == 0
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux enforces this limit.")
+def test_running_out_of_memory_is_no_fault_of_the_file(tmp_path):
+    """The limit leaves room for the file's text, but not for the parser's several copies of it."""
+    record = {"image_id": 1, "category_id": 1, "bbox": [0, 0, 9, 9], "score": 0.5, "note": "x" * 40_000_000}
+    (tmp_path / "model.json").write_text(json.dumps([record]))
+    script = (
+        "import resource, sys, harness.cli.commands, harness.alignment.predictions, harness.formats.coco.read\n"
+        "held = int(open('/proc/self/statm').read().split()[0]) * resource.getpagesize()\n"
+        "resource.setrlimit(resource.RLIMIT_AS, (held + 250_000_000,) * 2)\n"
+        "sys.exit(harness.cli.main(sys.argv[1:]))"
+    )
+    words = [sys.executable, "-c", script, "eval", TRUTH, tmp_path / "model.json", "--jobs", "1"]
+    done = subprocess.run(words, capture_output=True, text=True)
+    assert done.returncode == 2 and "[limit-exceeded] Out of memory" in done.stderr

@@ -69,3 +69,12 @@ def test_a_failure_is_raised_to_everyone_who_asks():
     for _ in range(2):
         with pytest.raises(ZeroDivisionError):
             once()
+
+
+def test_work_goes_on_where_no_thread_can_start(monkeypatch):
+    def refuse(_):
+        raise RuntimeError("can't start new thread")
+
+    monkeypatch.setattr(threading.Thread, "start", refuse)
+    with thread_limit(4):
+        assert parallel_map(abs, [-1, -2, -3]) == [1, 2, 3]

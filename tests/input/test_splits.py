@@ -84,6 +84,18 @@ def test_a_split_column(evaluate, tmp_path):
     )
     whole = Scene(SCENE.truth | {key: SCENE.truth[key] + more for key, more in unseen.items()}, SCENE.results)
     evaluate(truth, predictions, "--split", "all").scores(whole)
+    evaluate(put(truth, "\n".join(lines).replace(",test", ",Test.", 1)), predictions).scores()
+    evaluate(put(truth, "\n".join(lines).replace(",test", ",train", 1)), predictions, "--split", "test").says(
+        "warning", "split-leak"
+    )
+
+
+def test_the_fault_of_a_split_that_cannot_be_read(evaluate, tmp_path, predictions):
+    write_split(tmp_path, "train", APART)
+    write_split(tmp_path, "val", SCENE)
+    put(tmp_path / "labels/val/000001.txt", "0 0.5 oops 0.1 0.1")
+    truth = described(tmp_path / "data.yaml", train="images/train", val="images/val")
+    evaluate(truth, predictions).says("error", "malformed-record", "000001.txt")
 
 
 def test_the_subsets_of_cvat(evaluate, tmp_path):

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from harness.core.arrays import Array, Bools, Floats, Ints, factorize, occurring
+from harness.core.arrays import Array, Floats, Ints, factorize, occurring
 from harness.core.boxes import is_normalized, to_xywh
 from harness.core.flags import CROWD, DIFFICULT, IGNORE
-from harness.core.names import Id, as_id, class_number, clean_name
+from harness.core.names import Id, as_id, bare_spelling, class_number, clean_name
 from harness.core.settings import Reading
 from harness.core.table import AREA, Classes, Images, Source, Table
-from harness.findings import Finding, quoted
+from harness.findings import Finding, counted, quoted, warning
 from harness.formats.build import classes_of_labels, distinct_names, has_leading_zero, known_sizes, malformed
 from harness.formats.splits import choose_part
 from harness.support.frozen import frozen
@@ -33,14 +33,9 @@ class Fields:
 
 def assemble(fields: Fields, source: Source, reading: Reading) -> Table:
     """`source.box` is the layout of the box. A row with neither class nor box only says that its image exists."""
-    keys, numbers, box = dict(fields.keys), fields.numbers, fields.box
-    if "split" in keys:
-        values, codes = keys.pop("split")
-        names = [*map(str, values), "(blank)"]
-        present = [names[code] for code in np.unique(codes).tolist()]
-        if split := choose_part(sorted(present), reading, source.path, "score" in numbers):
-            keys, box = _only_rows(keys, box, (np.array(names) == split)[codes])
-            source = replace(source, split=split)
+    if "split" in fields.keys:
+        fields, source = _in_one_split(fields, source, reading)
+    keys, numbers, box = fields.keys, fields.numbers, fields.box
     _check_agreement(keys, source)
     images, image = _images(keys, numbers)
     classes, label = _classes(keys)
@@ -73,16 +68,35 @@ def assemble(fields: Fields, source: Source, reading: Reading) -> Table:
     return table
 
 
-def _only_rows(keys: dict[str, Keyed], box: Floats, kept: Bools) -> tuple[dict[str, Keyed], Floats]:
+def _in_one_split(fields: Fields, source: Source, reading: Reading) -> tuple[Fields, Source]:
     """The other rows lose their image and box but stay, so that messages count rows as the file does."""
-    narrowed = dict(keys)
+    keys = dict(fields.keys)
+    values, codes = keys.pop("split")
+    names = _split_names(values, codes)
+    split = choose_part(sorted(set(names[np.unique(codes)].tolist())), reading, source.path, "score" in fields.numbers)
+    if split is None:
+        return replace(fields, keys=keys), source
+    kept, findings = (names == split)[codes], list(fields.findings)
+    image = (keys.get("image_id") or keys["image"])[1]
+    if count := len(np.intersect1d(image[kept], image[~kept & (image >= 0)])):
+        message = f"{source.path}: {counted(count, 'image')} with rows in {split} and in another split"
+        findings.append(warning("split-leak", f"{message}. Only those in {split} were read.", count))
     for name in keys.keys() & {"image", "image_id"}:
-        values, codes = keys[name]
-        codes = np.where(kept, codes, np.int32(-1))
-        is_used = occurring(codes[codes >= 0], len(values))
+        values, own = keys[name]
+        own = np.where(kept, own, np.int32(-1))
+        is_used = occurring(own[own >= 0], len(values))
         place = np.append(np.cumsum(is_used) - 1, -1).astype(np.int32)
-        narrowed[name] = list(itertools.compress(values, is_used)), place[codes]
-    return narrowed, np.where(kept[:, None], box, np.nan)
+        keys[name] = list(itertools.compress(values, is_used)), place[own]
+    return Fields(keys, fields.numbers, np.where(kept[:, None], fields.box, np.nan), findings), replace(
+        source, split=split
+    )
+
+
+def _split_names(values: list[Any], codes: Ints) -> Array:
+    """Each value in its commonest spelling, since `Test` among `test` is no other split. The last is for blanks."""
+    names, counts = list(map(str, values)), np.bincount(codes[codes >= 0], minlength=len(values))
+    usual = {bare_spelling(names[row]): names[row] for row in np.argsort(counts, kind="stable").tolist()}
+    return np.array([*(usual[bare_spelling(name)] for name in names), "(blank)"])
 
 
 def _check_agreement(keys: dict[str, Keyed], source: Source) -> None:
