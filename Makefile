@@ -11,7 +11,7 @@ demo: $(VENV)/installed
 	@$(BIN)/harness run configs/demo.toml
 
 test: $(VENV)/installed
-	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python -m pytest -q
+	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python -m pytest -q --numprocesses auto --maxprocesses 8
 
 lint: $(VENV)/installed
 	$(BIN)/python -m pip install --quiet --group lint

@@ -35,6 +35,7 @@ class Rival:
     box: Floats
     truth: Truth | None = None  # if it is the ground truth that is read in another way
     unknowns: int = 0  # how many numbers were fitted to the sample
+    is_usual: bool = True  # whether it is a reading that tools are known to write
 
 
 def unit_of(layout: Layout, sample: Table) -> Floats | float:
@@ -77,8 +78,12 @@ def in_odd_layouts(numbers: Floats, sample: Table) -> Iterator[Rival]:
 def resized(sample: Table, truth: Truth, current: Fit, most_pairs: int, layout: Rival | None = None) -> Iterator[Rival]:
     """`layout` is the one that the sample has been read in, if that is not the stated one."""
     start, fix = f"{layout.meaning} and" if layout else "read", f"{UNDO}. {layout.fix if layout else OVERRULE}"
+    if np.isnan(sample.images.sizes[sample.image]).all():
+        fix = f"If the images differ in size, this holds for only some: --images DIR gives their sizes. {fix}"
     for own in fitted_resizings(sample, truth, current, most_pairs):
-        yield Rival("box-scale", f"{start} as {own.meaning}", fix, sample.image, own.box, unknowns=own.unknowns)
+        yield Rival(
+            "box-scale", f"{start} as {own.meaning}", fix, sample.image, own.box, None, own.unknowns, own.is_usual
+        )
 
 
 def on_other_images(sample: Table, truth: Truth) -> Iterator[Rival]:

@@ -23,51 +23,62 @@ Moves = dict[int, int]  # For some predicted classes, the true class that each s
 
 @frozen
 class Mismatch:
-    """Either a numbering that an option selects, or moves of single classes."""
+    """A numbering that fits the votes better. Both it and `current` give the true class of each predicted one."""
 
     rows: Ints
+    current: Ints
+    used: Bools  # the classes that are predicted
+    votes: Votes
     is_certain: bool
-    numbering: Numbering | None = None
+    numbering: Numbering | None = None  # if an option selects it
 
-    def is_whole(self, current: Ints, used: Bools, votes: Votes) -> bool:
+    @property
+    def moved(self) -> Bools:
+        return np.asarray(self.used & (self.rows != self.current))
+
+    @property
+    def is_whole(self) -> bool:
         """Whether the votes place every class. Where most are out of order, one without votes could be any."""
-        rows = self.rows[used & (self.rows >= 0)]
+        used, votes = self.used, self.votes
         backing = np.bincount(votes.predicted[votes.right(self.rows)], minlength=len(used))[used]
-        is_wholesale = (self.rows != current)[used].mean() > 1 / 3
-        is_distinct = len(set(rows.tolist())) >= len(set(current[used & (current >= 0)].tolist()))
-        return is_distinct and not (is_wholesale and (backing < 2).sum() > 1)
+        after, before = (set(rows[used & (rows >= 0)].tolist()) for rows in (self.rows, self.current))
+        is_wholesale = self.moved.sum() > used.sum() / 3
+        return len(after) >= len(before) and not (is_wholesale and (backing < 2).sum() > 1)
 
 
 def find_mismatch(current: Numbering, others: Sequence[Numbering], used: Bools, votes: Votes) -> Mismatch | None:
     """A shift is named only if no order fits still better, since it would not clear the finding."""
-    reordered = _reordered(current.rows, votes)
-    shifted = _shifted(current, others, used, votes) if others else None
-    if not shifted or not reordered:
-        return shifted or reordered
-    is_short = _reordered(shifted.rows, votes) or (reordered.is_certain and not shifted.is_certain)
-    is_stray = shifted.numbering and not shifted.numbering.fits(used) and current.fits(used)
-    return reordered if (is_short or is_stray) and votes.share(reordered.rows) > votes.share(shifted.rows) else shifted
+    order, order_chance = _likeliest_order(current.rows, votes)
+    reordered = (
+        Mismatch(order, current.rows, used, votes, order_chance < FALSE_ALARM) if order_chance < LIKELY else None
+    )
+    shift = max(others, key=lambda other: (votes.share(other.rows), other.fits(used)), default=current)
+    if (chance := _chance_of_shift(current, shift, used, votes, len(others))) >= LIKELY:
+        return reordered
+    if reordered and votes.share(order) > votes.share(shift.rows):
+        is_weaker = order_chance < FALSE_ALARM <= chance or (current.fits(used) and not shift.fits(used))
+        if is_weaker or _likeliest_order(shift.rows, votes)[1] < FALSE_ALARM:
+            return reordered
+    return Mismatch(shift.rows, current.rows, used, votes, chance < FALSE_ALARM, shift)
 
 
-def _shifted(current: Numbering, others: Sequence[Numbering], used: Bools, votes: Votes) -> Mismatch | None:
-    best = max(others, key=lambda other: (votes.share(other.rows), other.fits(used)))
-    right, better = votes.right(current.rows), votes.right(best.rows)
+def _chance_of_shift(current: Numbering, shift: Numbering, used: Bools, votes: Votes, tried: int) -> float:
+    """That a sound model's votes would favour one of the shifts that were tried so much."""
+    right, better = votes.right(current.rows), votes.right(shift.rows)
     gained, lost = gains(better, right), gains(right, better)
     if gained <= 2 * lost:
-        return None
-    chance = max(
-        _chance_if_blind(best.rows, votes, np.ones(len(votes), bool)) * len(others), _chance_of_even(gained, lost)
-    )
-    if chance < FALSE_ALARM:
-        return Mismatch(best.rows, True, best)
-    # In a small set, the numbers' range and a class without objects add to what few votes can show.
-    if votes.share(best.rows) < SHIFT_FITS or not is_better(better, right):
-        return Mismatch(best.rows, False, best) if chance < LIKELY else None
-    if (current.rows[used] == UNKNOWN).any() and best.fits(used) and not current.fits(used):
-        return Mismatch(best.rows, True, best)
-    if gained < 2 or len(set(votes.predicted[better & ~right].tolist())) < min(len(set(votes.true.tolist())), 2):
-        return None  # A model that calls everything by one class is bad, not shifted.
-    return Mismatch(best.rows, gained >= ENOUGH_GAINS and best.fits(used), best)
+        return 1.0
+    blind = _chance_if_blind(shift.rows, votes, np.ones(len(votes), bool))
+    chance = max(blind * tried, _chance_of_even(gained, lost))
+    if better.mean() < SHIFT_FITS or not is_better(better, right):
+        return chance
+    # A small set has too few votes for those tests. There, the numbers' range and a shift that fits well must do.
+    if shift.fits(used) and not current.fits(used):
+        return 0.0
+    mended = set(votes.predicted[better & ~right].tolist())
+    if gained < 2 or len(mended) < min(len(set(votes.true.tolist())), 2):
+        return chance  # A model that calls everything by one class is bad, not shifted.
+    return 0.0 if gained >= ENOUGH_GAINS and shift.fits(used) else min(chance, FALSE_ALARM)
 
 
 def _chance_of_even(gained: int, lost: int) -> float:
@@ -82,19 +93,18 @@ def _chance_if_blind(rows: Ints, votes: Votes, among: Bools) -> float:
     return chance_of_at_least(int((given == true).sum()), len(true), rate)
 
 
-def _reordered(rows: Ints, votes: Votes) -> Mismatch | None:
-    """Each predicted class goes to the class that most of its votes lie on, one to one."""
-    if not (moves := _moves(rows, votes)):
-        return None
+def _likeliest_order(rows: Ints, votes: Votes) -> tuple[Ints, float]:
+    """Each predicted class goes to the class that most of its votes lie on, one to one. Its chance comes second."""
+    moves = _moves(rows, votes)
     chances = [(chain, _chance_of_moves(rows, chain, votes)) for chain in _chains(rows, moves)]
-    limit = FALSE_ALARM if any(chance < FALSE_ALARM for _, chance in chances) else LIKELY
-    sure = {own: to for chain, chance in chances if chance < LIKELY for own, to in chain.items()}
+    likely = {own: to for chain, chance in chances if chance < LIKELY for own, to in chain.items()}
+    least = min((chance for _, chance in chances), default=1.0)
     # If most classes are out of order, each has few votes, and only all of them together show it.
-    left_wrong = 1 - votes.share(_moved(rows, sure))
-    is_wholesale = votes.share(_moved(rows, moves)) - (1 - left_wrong) > left_wrong / 3
-    if is_wholesale and (chance := _chance_of_moves(rows, moves, votes)) < limit:
-        return Mismatch(_completed(rows, moves), chance < FALSE_ALARM)
-    return Mismatch(_completed(rows, sure), limit == FALSE_ALARM) if sure else None
+    share = votes.share(_moved(rows, likely))
+    is_wholesale = votes.share(_moved(rows, moves)) - share > (1 - share) / 3
+    if is_wholesale and (chance := _chance_of_moves(rows, moves, votes)) < max(least, FALSE_ALARM):
+        return _completed(rows, moves), chance
+    return _completed(rows, likely), least
 
 
 def _moves(rows: Ints, votes: Votes) -> Moves:
@@ -148,17 +158,20 @@ def _chance_of_moves(rows: Ints, moves: Moves, votes: Votes) -> float:
     gained, lost = gains(better, right), gains(right, better)
     if gained <= 2 * lost or gained < len(moves) + 2 or better.mean() < ORDER_FITS:
         return 1.0
-    if len(moves) == 1:  # It may have changed places with a rare class, or be the model's word for another.
-        is_exception = better.mean() >= SHIFT_FITS and votes.right(rows).sum() > len(votes) / 2
-        return max(_chance_of_even(gained, lost), FALSE_ALARM) if is_exception else 1.0
+    if len(moves) == 1:
+        ((own, to),) = moves.items()
+        if better.mean() < SHIFT_FITS:
+            return 1.0
+        if rows[own] == UNKNOWN and to not in rows:  # It is the model's word for a class that it otherwise lacks.
+            return _chance_of_even(gained, lost)
+        # It may have changed places with a rare class, or the model may prefer it to a near synonym.
+        return max(_chance_of_even(gained, lost), FALSE_ALARM) if votes.share(rows) > 0.5 else 1.0
     # The model may be guessing among all the classes, or only among these, if they look alike.
     frequency = np.bincount(votes.true, minlength=moved.max() + 1) / len(votes)
     guessing = chance_of_at_least(int(better.sum()), len(better), frequency[moved[votes.predicted[is_moved]]].mean())
     alike = _chance_if_blind(moved, votes, is_moved & np.isin(votes.true, [*moves.values(), *rows[list(moves)]]))
-    choices, orders = (
-        math.comb(max(int(np.count_nonzero(frequency)), len(moves)), len(moves)),
-        math.factorial(len(moves)) - 1,
-    )
+    choices = math.comb(max(int(np.count_nonzero(frequency)), len(moves)), len(moves))
+    orders = math.factorial(len(moves)) - 1
     return max(
         guessing * min(choices * orders, MOST_WAYS),
         max(alike * min(orders, MOST_WAYS), _chance_of_even(gained, lost)) * LOOK_ALIKE,

@@ -1,22 +1,22 @@
 """Which class of the ground truth each predicted class is."""
 
-import json
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from harness.alignment.class_diagnosis import Mismatch, find_mismatch
+from harness.alignment.class_advice import mismatch_finding
+from harness.alignment.class_diagnosis import find_mismatch
 from harness.alignment.evidence import clear_winner
-from harness.alignment.numberings import DROPPED, PARENT, UNKNOWN, Numbering, Target, numbers_of
+from harness.alignment.numberings import DROPPED, PARENT, UNKNOWN, Entries, Numbering, Target, numbers_of
 from harness.alignment.prediction_checks import check_spellings
 from harness.alignment.truth import Scope, Truth
 from harness.alignment.votes import Votes
 from harness.core import values
-from harness.core.arrays import Bools, gathered, occurring
+from harness.core.arrays import Bools, Ints, gathered, occurring
 from harness.core.boxes import is_normalized
-from harness.core.names import class_number
+from harness.core.names import bare_spelling, class_number
 from harness.core.settings import Reading
 from harness.core.table import Classes, Table
 from harness.findings import (
@@ -34,7 +34,6 @@ from harness.findings import (
 )
 
 MOSTLY_RIGHT = 0.9  # With this share of right classes, no other numbering of all of them can be much better.
-MOST_ENTRIES = 100  # A longer class map is not spelt out in a message.
 
 
 def join_classes(
@@ -50,14 +49,15 @@ def join_classes(
         return table, findings
     if not scope.ignores_classes:
         findings += check_spellings(table, truth, numbering, used, reading)
-        joins = bool(others) or (numbering.rows[used] >= 0).any()  # Otherwise that is the fault to name.
-        if (
-            not has_error(findings)
-            and joins
-            and len(votes)
-            and (mismatch := find_mismatch(numbering, others, used, votes))
-        ):
-            findings.append(_mismatch_finding(table, true, reading, used, votes, numbering, mismatch))
+    joins = bool(others) or (numbering.rows[used] >= 0).any()  # Otherwise that is the fault to name.
+    if joins and len(votes) and not scope.ignores_classes and not has_error(findings):
+
+        def rows_under(entries: Entries) -> Ints | None:
+            other, _, doubts = _numbering(table, true, replace(reading, class_map=entries), used, votes)
+            return None if has_error(doubts) else other.rows
+
+        if mismatch := find_mismatch(numbering, others, used, votes):
+            findings.append(mismatch_finding(mismatch, table, true, reading, rows_under))
     if has_error(findings):  # Its advice comes first, and may leave no class unknown.
         return table, findings
     table, unknown = _with_classes(table, numbering, used, true, reading, scope)
@@ -93,44 +93,6 @@ def _numbering(
     return numbering, target.alternatives(*numbers, target.commonest_offset(*numbers, votes)), findings
 
 
-def _mismatch_finding(
-    table: Table, true: Classes, reading: Reading, used: Bools, votes: Votes, current: Numbering, mismatch: Mismatch
-) -> Finding:
-    found, rows = table.classes, mismatch.rows
-    if other := mismatch.numbering:
-        strays = "" if other.fits(used) else ", and --ignore-unknown-classes for the numbers that are then out of range"
-        meaning, fix = other.meaning, f"Pass --class-map {other.option}{strays}."
-    else:
-
-        def entries(is_listed: Bools) -> dict[str, str | None]:
-            own = np.flatnonzero(is_listed & (rows != UNKNOWN)).tolist()
-            return {found.names[row]: true.names[rows[row]] if rows[row] >= 0 else None for row in own}
-
-        moved = entries(used & (rows != current.rows))
-        joined, _, doubts = _numbering(table, true, replace(reading, class_map=moved), used, votes)
-        is_enough = not has_error(doubts) and (joined.rows == rows)[used].all()
-        pairs = [f"{quoted(name)} is {quoted(to)}" for name, to in moved.items()]
-        known = (moved if is_enough else entries(used)) if mismatch.is_whole(current.rows, used, votes) else None
-        meaning, fix = f"another order ({listed(pairs)})", _order_fix(known, found, true)
-    if found.named and true.positions is not None:
-        fix += " Or the ground truth's class list has a line too many, or is out of order."
-    changed = (rows != current.rows)[votes.predicted]
-    message = (
-        f"{table.source.path}: read as {meaning}, {votes.right(rows)[changed].sum():,} of the "
-        f"{counted(int(changed.sum()), 'box')} on an object that this changes have its class; as they are, "
-        f"{votes.right(current.rows)[changed].sum():,}. {fix}"
-    )
-    return (error if mismatch.is_certain and reading.class_map is None else warning)("class-mismatch", message)
-
-
-def _order_fix(entries: dict[str, str | None] | None, found: Classes, true: Classes) -> str:
-    has_list = true.named and not found.named and (found.positions is not None or not true.ids)
-    own_list = "--classes FILE with the model's own list, or " if has_list else ""
-    is_shown = entries is not None and len(entries) <= MOST_ENTRIES
-    content = json.dumps(entries, ensure_ascii=False) if is_shown else "the name of each of the model's classes"
-    return f"Pass {own_list}--class-map FILE with {content}."
-
-
 def _candidates(
     found: Classes, target: Target, numbers: tuple[Sequence[Any], bool] | None, reading: Reading
 ) -> list[Numbering]:
@@ -161,19 +123,21 @@ def _numbers_as_names(found: Classes, target: Target, reading: Reading) -> list[
     return [target.by_name([name_of[number] for number in found.positions], "the classes' names", "FILE")]
 
 
-def _unused_entries(entries: dict[str, str | None], table: Table, numbering: Numbering) -> list[Finding]:
-    """Only a note, as one map may serve several models."""
+def _unused_entries(entries: Entries, table: Table, numbering: Numbering) -> list[Finding]:
+    """Only a note, as one map may serve several models. An entry for a spelling may be for the ground truth."""
     found = table.classes
     known = {str(key) for key in (*found.names, *(found.ids or ()), *numbering.names) if key is not None}
-    if not (unused := [key for key in entries if key not in known]):
+    if not (
+        unused := [
+            key for key, to in entries.items() if key not in known and bare_spelling(key) != bare_spelling(to or "")
+        ]
+    ):
         return []
     message = f"{table.source.path} has no class {listed([quoted(key) for key in unused])} for --class-map to change."
     return [note("class-map-unused", message + suggestion(unused[0], sorted(known - entries.keys())), len(unused))]
 
 
-def _from_file(
-    entries: dict[str, str | None], found: Classes, target: Target, are_numbers: bool
-) -> Callable[[Numbering], Numbering]:
+def _from_file(entries: Entries, found: Classes, target: Target, are_numbers: bool) -> Callable[[Numbering], Numbering]:
     """What a class map's entries make of a numbering. Classes that it does not mention join as usual."""
     if not entries:
         return lambda numbering: numbering

@@ -15,6 +15,8 @@ UNKNOWN, DROPPED = -1, -2
 PARENT = "(parent category)"
 COCO_IDS = [key for key in range(1, 91) if key not in (12, 26, 29, 30, 45, 66, 68, 69, 71, 83)]
 
+Entries = dict[str, str | None]  # A class map's file has these. None drops a class.
+
 
 @frozen
 class Numbering:
@@ -74,6 +76,7 @@ class Target:
         return join([id_of.get(key) for key in numbers], f"COCO's 80 classes counted from {first}", "coco80-to-91")
 
     def commonest_offset(self, numbers: Sequence[Any], are_ids: bool, votes: Votes) -> int:
+        """It takes two classes to show one, since any single class fits some offset."""
         theirs: Sequence[Any] = (are_ids and self.true.ids) or self.true.positions or range(len(self.true))
         given, true = (
             np.array([key if isinstance(key, int) and abs(key) < 2**31 else np.nan for key in keys])
@@ -81,7 +84,7 @@ class Target:
         )
         offsets = true[votes.true] - given[votes.predicted]
         values, counts = np.unique(offsets[~np.isnan(offsets)], return_counts=True)
-        return int(values[counts.argmax()]) if len(values) else 0
+        return int(values[counts.argmax()]) if len(values) and votes.true.min() < votes.true.max() else 0
 
     def alternatives(self, numbers: Sequence[Any], are_ids: bool, offset: int = 0) -> list[Numbering]:
         """The usual accidents, and one more offset."""

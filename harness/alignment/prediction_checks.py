@@ -1,25 +1,27 @@
 """What about a model's predictions makes its score mean less than it seems to."""
 
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from harness.alignment.copies import unpredicted_copy
 from harness.alignment.evidence import Fit
 from harness.alignment.numberings import UNKNOWN, Numbering
 from harness.alignment.spellings import misspelling
 from harness.alignment.truth import Scope, Truth
-from harness.core.arrays import Array, Bools, evenly
+from harness.core.arrays import Bools, evenly
 from harness.core.boxes import is_normalized
 from harness.core.names import bare_spelling
 from harness.core.settings import Reading
-from harness.core.table import Images, Table
-from harness.findings import Finding, counted, error, listed, note, warning
+from harness.core.table import UNVOUCHED, Table
+from harness.findings import Code, Finding, counted, error, listed, note, warning
 from harness.geometry.survey import Survey
 
 HIGH_CUT = 0.1  # Evaluation scripts save down to 0.05 or less, and demos cut at 0.25 or more.
 ENOUGH_SCORES = 10  # With fewer, the lowest score and the ties say nothing.
 MANY_TIES = 0.05  # Pairs of scores tie this often only where there are about twenty distinct values or fewer.
+AS_BUSY = 0.4  # On true background, a model has less than this share of its usual count of confident boxes.
+FEW_STRAYS = 3  # Fewer confident boxes on background say nothing.
 MANY_MISSING = 0.1  # Leaving out this share of the images with objects costs several points.
 
 
@@ -83,10 +85,10 @@ def check_coverage(table: Table, covered: Bools, truth: Truth, scope: Scope) -> 
     if not len(table) or not len(missing := np.flatnonzero(wanted & ~covered)):
         return
     images, total = truth.table.images, int(wanted.sum())
-    if truth.table.source.files and (folder := _copied_folder(images, covered, missing)):
+    if truth.table.source.files and (copy := unpredicted_copy(images, covered, missing)):
         message = (
-            f"{truth.table.source.path}: the folder {folder} repeats the names of the files beside it, and "
-            f"{table.source.path} has nothing on it. Move it out if it is a backup, or pass --only-images."
+            f"{truth.table.source.path}: {copy} seems to be a backup of the labels, and {table.source.path} "
+            "has nothing on it. Move it out, or pass --only-images."
         )
         yield error("ambiguous-folder", message)
         return
@@ -100,46 +102,39 @@ def check_coverage(table: Table, covered: Bools, truth: Truth, scope: Scope) -> 
     yield (warning if len(missing) / total >= MANY_MISSING else note)("low-coverage", message, len(missing))
 
 
-def _copied_folder(images: Images, covered: Bools, missing: Array) -> str | None:
-    """A subfolder without predictions, most of whose files have namesakes at the top."""
-    below = [row for row in missing.tolist() if "/" in images.paths[row]]
-    if not below:
-        return None
-    top = {path for path in images.paths if "/" not in path}
-    predicted = {images.paths[row].partition("/")[0] for row in np.flatnonzero(covered).tolist()}
-    balance: Counter[str] = Counter()
-    for row in below:
-        balance[images.paths[row].partition("/")[0]] += 1 if images.stems[row] in top else -1
-    return next((folder for folder, count in balance.items() if count > 0 and folder not in predicted), None)
-
-
 def check_background(
     table: Table, sample: Table, fit: Fit, truth: Truth, reading: Reading, scope: Scope
 ) -> Iterator[Finding]:
     """A model that finds the objects should not be just as sure on the images that are said to have none."""
     has_objects = truth.images_with_objects
     in_scope = np.ones_like(has_objects) if scope.images is None else scope.images
-    known = np.append(in_scope, False)[np.minimum(sample.image, len(in_scope))]
+    is_sure = sample.image < len(has_objects)
     if sample.score is not None and len(sample) > (count := max(len(table) // 5, 30)):
-        known &= sample.score >= np.partition(sample.score, -count)[-count]
-    on_labelled = has_objects[sample.image[known]]
-    strays, empty = int((~on_labelled).sum()), int((in_scope & ~has_objects).sum())
-    # Any model has a few confident boxes on background, so it takes a fifth of them to mean anything.
-    if strays < max(10, 0.2 * len(on_labelled)) or not on_labelled.any():
-        return
-    # The model must also be good where there are labels, and at least half as busy where there are none.
-    is_as_dense = strays / empty >= 0.5 * on_labelled.sum() / (in_scope & has_objects).sum()
-    if is_as_dense and np.mean(fit.iou[known][on_labelled] > 0) >= 0.6:
+        is_sure &= sample.score >= np.partition(sample.score, -count)[-count]
+    image, is_hit = sample.image[is_sure], fit.iou[is_sure] > 0
+    labelled, empty = in_scope & has_objects, in_scope & ~has_objects
+
+    def strays_on(images: Bools) -> int:
+        """None count unless the model is about as busy there as where there are labels."""
+        strays = int(images[image].sum())
+        return strays if strays * labelled.sum() >= AS_BUSY * labelled[image].sum() * images.sum() else 0
+
+    def finding(report: Callable[[Code, str, int], Finding], images: Bools, fix: str) -> Finding:
         message = (
-            f"{sample.source.path}: {strays / len(on_labelled):.0%} of the confident boxes are on the "
-            f"{counted(empty, 'image')} without objects, and count as false. If those are unlabelled or were filtered "
-            "out, rather than background, score the others with --only-images."
+            f"{sample.source.path}: {strays_on(images) / len(image):.0%} of the confident boxes are on "
+            f"{counted(int(images.sum()), 'image')} without objects, where they count as false. {fix}"
         )
-        # A DataFrame keeps the categories of rows that were filtered away, which are then no proof of background.
-        if truth.table.source.format == "frame" and reading.unknown_images != "background":
-            yield error("unlabelled-images", f"{message} Otherwise pass --unknown-images background.", empty)
-        else:
-            yield warning("unlabelled-images", message, empty)
+        return report("unlabelled-images", message, int(images.sum()))
+
+    unvouched = empty & truth.table.images.attributes.get(UNVOUCHED, False)
+    if reading.unknown_images == "error" and strays_on(unvouched) >= FEW_STRAYS:
+        fix = "Pass --unknown-images ignore if a filter took their rows, or else --unknown-images background."
+        yield finding(error, unvouched, fix)
+    # Any model has a few confident boxes on background, so it takes a fifth of them to mean anything.
+    elif strays_on(empty) >= max(10, 0.2 * len(image)) and is_hit[labelled[image]].sum() > 0.6 * labelled[image].sum():
+        yield finding(
+            warning, empty, "If those are unlabelled, rather than background, score the others with --only-images."
+        )
 
 
 def check_pixels(table: Table, truth: Truth) -> Iterator[Finding]:
@@ -159,7 +154,13 @@ def check_spellings(table: Table, truth: Truth, numbering: Numbering, used: Bool
         return []
     entries = reading.class_map if isinstance(reading.class_map, dict) else {}
     own = {*found.names, *(found.listing.names if found.listing else ())}
-    slips = [slip for slip in truth.misspellings if not {slip.name, slip.usual} <= own]
+    # A model that tells two common spellings apart reads letters, and may only have missed a rare one.
+    minds_case = any(not slip.is_rare and {slip.name, slip.usual} <= own for slip in truth.misspellings)
+    slips = [
+        slip
+        for slip in truth.misspellings
+        if not minds_case and len({slip.name, slip.usual} & own) in ((0, 1) if slip.is_rare else (1,))
+    ]
     if found.named and not true.declared and len(unknown := np.flatnonzero(used & (numbering.rows == UNKNOWN))):
         usual = {bare_spelling(name): name for name in true.names}
         near = ((row, usual.get(bare_spelling(found.names[row]))) for row in unknown.tolist())

@@ -19,9 +19,11 @@ from harness.alignment.votes import votes_of, voting_rows
 from harness.core.arrays import Ints, occurring
 from harness.core.boxes import as_fractions, in_units, unsized_images
 from harness.core.settings import Reading
-from harness.core.table import Table
-from harness.findings import Finding, InputError, counted, error, has_error, listed, note, raise_errors
+from harness.core.table import UNVOUCHED, Table
+from harness.findings import Doubt, Finding, InputError, counted, error, has_error, listed, note, raise_errors
 from harness.geometry.survey import survey
+
+FEW_HITS = 0.2  # A reading of the rows that puts a smaller share of the boxes on objects may only be lucky.
 
 
 def align(table: Table, truth: Truth, reading: Reading, scope: Scope) -> Table:
@@ -45,6 +47,8 @@ def align(table: Table, truth: Truth, reading: Reading, scope: Scope) -> Table:
         replace(table.with_area(None), rivals=()), rows, used, true.images, reading.unknown_images == "background"
     )
     table = with_boxes(_in_units_of(truth, table, pixel_rows, findings))
+    if reading.unknown_images == "ignore" and UNVOUCHED in true.images.attributes:
+        table = table.take(~true.images.attributes[UNVOUCHED][table.image])
     table = _checked_rows(table, reading, findings)
 
     sample = table.take(confident_rows(table, len(true)))
@@ -76,6 +80,9 @@ def _likeliest(table: Table, rows: Ints, truth: Truth, reading: Reading, finding
         f"{np.mean(iou > 0):.0%} with --row {own.source.row}" for own, iou in zip(readings, overlaps, strict=True)
     )
     evidence = f" Boxes on an object: {shares}."
+    is_unclear = winner is None or np.mean(overlaps[winner] > 0) < FEW_HITS
+    if is_unclear and not is_settled and _is_misread(table, rows, truth, reading):
+        return table  # Its boxes are at fault, so their overlap says nothing about the rows.
     if winner is None:
         if not is_settled and np.isfinite(table.box).all():  # Numbers that are not finite are the fault to name.
             findings.append(ambiguous_rows(table, reading, evidence))
@@ -85,6 +92,15 @@ def _likeliest(table: Table, rows: Ints, truth: Truth, reading: Reading, finding
         message = f"{table.source.path}: its rows can be read in more than one way.{evidence}"
         findings.append(note("row-reading", f"{message} Read as {chosen.source.row}."))
     return chosen
+
+
+def _is_misread(table: Table, rows: Ints, truth: Truth, reading: Reading) -> bool:
+    sample = table.take(confident_rows(table))
+    sample = with_images(sample, rows, occurring(sample.image, len(rows)), truth.table.images, as_background=False)
+    if not np.isfinite(sample.box).all() or (sample.normalized != truth.table.normalized and unsized_images(sample)):
+        return False
+    found = diagnose_boxes(in_units(sample, truth.table.normalized), truth, reading, None)[1]
+    return any(own.code != "poor-fit" and not isinstance(own, Doubt) for own in found)
 
 
 def _in_units_of(truth: Truth, table: Table, pixel_rows: str | None, findings: list[Finding]) -> Table:

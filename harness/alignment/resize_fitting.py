@@ -7,7 +7,17 @@ import numpy as np
 
 from harness.alignment.evidence import Fit, first_alike, measure_each
 from harness.alignment.resize_estimates import first_estimates
-from harness.alignment.resizings import OF_ANY_SIZE, OF_FRACTIONS, SHIFTED, WITH_SIZES, Resizing, Sides
+from harness.alignment.resizings import (
+    OF_ANY_SIZE,
+    OF_UNSIZED_FRACTIONS,
+    SHIFTED,
+    STRIDES,
+    Resizing,
+    Sides,
+    Unknown,
+    of_fractions,
+    of_pixels,
+)
 from harness.alignment.truth import Truth
 from harness.core.arrays import Array, Bools, Floats, evenly
 from harness.core.boxes import is_normalized
@@ -19,8 +29,10 @@ ROUNDS = 4
 ROUND_PIXELS = (32, 1333, 100, 16, 50, 10, 4, 1)
 ROUND_FACTORS = (1, 0.5, 0.25, 0.1, 0.05, 0.01, 0.001, 0.0001, 0.000001)
 ROUND_LEADS = (1.3, 0.15)  # The rounder a number is, the larger the lead that it takes to pass it over.
+NEAR = 0.85  # An estimate with this share of the best gain may do as well once it is refined.
+MOST_REFINED = 4
 FIRST_LOOK, HOPELESS = 40, 0.1  # An estimate that loses this much IoU a box on so many is not tried on the rest.
-PROMISING = 0.03  # A first estimate is worth refining if it gains this much IoU on each box that it moves.
+PROMISING = 0.01  # A first estimate is worth refining if it gains this much IoU on each box that it moves.
 
 Start = tuple[Resizing, list[float]]  # a resizing with the first estimates of its numbers
 
@@ -30,25 +42,47 @@ class Fitted:
     meaning: str
     box: Floats
     unknowns: int
+    is_usual: bool  # whether networks take such an input, so that chance would seldom hit on it
 
 
 def fitted_resizings(sample: Table, truth: Truth, current: Fit, most_pairs: int) -> list[Fitted]:
     """Those that fit better than `current` does, the simplest first."""
     sides = Sides(sample.images.sizes[sample.image])
+    resizings = _resizings(sample, sides)
     with np.errstate(all="ignore"):  # Empty boxes and unknown sizes give NaN, which agrees with nothing.
         estimates = first_estimates(sample, truth, most_pairs)
-        starts = [
-            (resizing, [estimates[name] for name in resizing.unknowns])
-            for resizing in _resizings(sample, sides)
-            if estimates.keys() >= set(resizing.unknowns)
-        ]
-        few = evenly(len(sample), FIRST_LOOK)
-        gains = _gains(starts, sample.take(few), truth, current.iou[few])[0]
-        starts = list(compress(starts, gains > -HOPELESS * len(few)))
-        gains, counts = _gains(starts, sample, truth, current.iou)
-        is_promising = gains > np.maximum(PROMISING * counts, gains.max(initial=1) / 2)
-        found = [_refined(*start, sample, sides, truth) for start in compress(starts, is_promising)]
-    return sorted(found, key=lambda own: own.unknowns)
+        starts = [start for own in resizings if not own.is_variant for start in _starts(own, estimates)]
+        if not _promising(starts, sample, truth, current):
+            return []
+        starts = [start for own in resizings for start in _starts(own, estimates, or_round=True)]
+        found = [_refined(*start, sample, sides, truth) for start in _promising(starts, sample, truth, current)]
+    return sorted(found, key=lambda own: (own.unknowns, not own.is_usual))
+
+
+def _starts(resizing: Resizing, estimates: dict[Unknown, float], or_round: bool = False) -> list[Start]:
+    """Padding raises the estimate of a side, so the round ones just below it are worth a try too."""
+    if resizing.guesses:
+        return [(resizing, [guess]) for guess in resizing.guesses]
+    if not estimates.keys() >= set(resizing.unknowns):
+        return []
+    numbers = [estimates[name] for name in resizing.unknowns]
+    if not or_round or resizing.unknowns[:1] not in (("long side",), ("short side",)):
+        return [(resizing, numbers)]
+    side = round(numbers[0] / STRIDES[0]) * STRIDES[0]
+    return [(resizing, [own * to / numbers[0] for own in numbers]) for to in (numbers[0], side, side - STRIDES[0])]
+
+
+def _promising(starts: list[Start], sample: Table, truth: Truth, current: Fit) -> list[Start]:
+    """The few that gain most, and the first few that come near those, with one start for each resizing."""
+    few = evenly(len(sample), FIRST_LOOK)
+    starts = list(compress(starts, _gains(starts, sample.take(few), truth, current.iou[few])[0] > -HOPELESS * len(few)))
+    gains, counts = _gains(starts, sample, truth, current.iou)
+    best = gains.max(initial=1)
+    rising = np.argsort(gains, kind="stable").tolist()
+    best_start = {starts[row][0].meaning: row for row in rising if gains[row] > max(PROMISING * counts[row], best / 2)}
+    rows = sorted(best_start.values(), key=rising.index)
+    simplest = sorted((row for row in rows if gains[row] > NEAR * best), key=lambda row: (len(starts[row][1]), row))
+    return [starts[row] for row in sorted({*rows[-MOST_REFINED:], *simplest[:MOST_REFINED]})]
 
 
 def _gains(starts: Sequence[Start], sample: Table, truth: Truth, iou: Floats) -> tuple[Floats, Array]:
@@ -71,10 +105,10 @@ def moved(sample: Table, other: Floats) -> Bools:
 
 def _resizings(sample: Table, sides: Sides) -> list[Resizing]:
     if sample.normalized:
-        return list(OF_ANY_SIZE)
+        return [*OF_ANY_SIZE, *OF_UNSIZED_FRACTIONS]
     if np.isnan(sides.both).all():
         return [*OF_ANY_SIZE, *SHIFTED]
-    return [*(OF_FRACTIONS if is_normalized(sample.source.box) else ()), *WITH_SIZES, *OF_ANY_SIZE, *SHIFTED]
+    return [*(of_fractions() if is_normalized(sample.source.box) else ()), *of_pixels(), *OF_ANY_SIZE, *SHIFTED]
 
 
 def _refined(resizing: Resizing, numbers: list[float], sample: Table, sides: Sides, truth: Truth) -> Fitted:
@@ -96,4 +130,7 @@ def _refined(resizing: Resizing, numbers: list[float], sample: Table, sides: Sid
         units = ROUND_FACTORS if name.endswith("factor") else ROUND_PIXELS
         values = [round(numbers[place] / unit) * unit for unit in units]
         numbers[place] = values[first_alike(tried(place, values), np.geomspace(*ROUND_LEADS, len(values)))]
-    return Fitted(resizing.meaning.format(*numbers), resizing.undone(sample.box, sides, numbers), len(numbers))
+    is_usual = len(numbers) < 2 and all(number > 0 and number % STRIDES[0] == 0 for number in numbers)
+    return Fitted(
+        resizing.meaning.format(*numbers), resizing.undone(sample.box, sides, numbers), len(numbers), is_usual
+    )

@@ -20,6 +20,7 @@ class Misspelling:
     usual: str
     where: str
     count: int
+    is_rare: bool = True
 
     def finding(self, severity: Severity) -> Finding:
         merged, apart = (json.dumps({self.name: to}, ensure_ascii=False) for to in (self.usual, self.name))
@@ -31,7 +32,7 @@ class Misspelling:
 
 
 def misspellings(truth: Table) -> list[Misspelling]:
-    """The ground truth's rare spellings of its own classes."""
+    """The ground truth's other spellings of its own classes, beside the commonest of each."""
     names = truth.classes.names
     if truth.classes.declared or not truth.classes.named or len(set(map(bare_spelling, names))) == len(names):
         return []
@@ -39,9 +40,9 @@ def misspellings(truth: Table) -> list[Misspelling]:
     commonest = {bare_spelling(names[row]): row for row in np.argsort(counts, kind="stable").tolist()}
     usual = [commonest[bare_spelling(name)] for name in names]
     return [
-        misspelling(truth, row, names[usual[row]])
+        replace(misspelling(truth, row, names[usual[row]]), is_rare=counts[row] <= RARE * counts[usual[row]])
         for row in range(len(names))
-        if 0 < counts[row] <= RARE * counts[usual[row]]
+        if counts[row] and row != usual[row]
     ]
 
 

@@ -26,8 +26,12 @@ class SplitFit:
     iou: Floats  # of the same sample of boxes for every split
 
     @property
+    def is_whole(self) -> bool:
+        return self.has_every_image and self.coverage >= MOST
+
+    @property
     def is_convincing(self) -> bool:
-        return self.has_every_image and self.coverage >= MOST and bool(np.mean(self.iou > 0) >= MOST)
+        return self.is_whole and bool(np.mean(self.iou > 0) >= MOST)
 
 
 def are_counted(images: Images) -> bool:

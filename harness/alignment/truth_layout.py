@@ -21,7 +21,8 @@ MANY_OUTSIDE = 0.15  # Real sets have a few percent of their boxes over the edge
 NONE_OUTSIDE = 0.005  # The right layout leaves only the odd slip of a labeller.
 FEW_BOXES, ENOUGH_BOXES = 5, 15  # With fewer than these, a pattern in the numbers is a slip, or may be chance.
 NEARLY_ALL = 0.99
-NEAR = 0.6  # Corners of small objects come this near each other. Sizes that came as near would also cross.
+# Corners of small objects come this near each other. Sizes that came as near would also cross.
+NEAR, VERY_NEAR = 0.6, 0.9
 
 
 @frozen
@@ -35,13 +36,15 @@ class _Numbers:
         bounds = np.ones_like(self.sizes) if is_normalized(layout) else self.sizes
         return int((~fits_image(to_xywh(self.values, layout), bounds)).sum())
 
-    def near_misses(self, low: int, high: int) -> int:
+    def near_misses(self, low: int, high: int, near: float) -> int:
         """How often one number comes near another, if it nearly always stays below it. That is the mark of corners."""
         smaller, larger = self.values[:, low], self.values[:, high]
-        return int((smaller > NEAR * larger).sum()) if np.mean(smaller <= larger) >= NEARLY_ALL else 0
+        return int((smaller > near * larger).sum()) if np.mean(smaller <= larger) >= NEARLY_ALL else 0
 
-    def corner_evidence(self, across: tuple[int, int] = (0, 2), down: tuple[int, int] = (1, 3)) -> int:
-        counts = self.near_misses(*across), self.near_misses(*down)
+    def corner_evidence(
+        self, across: tuple[int, int] = (0, 2), down: tuple[int, int] = (1, 3), near: float = NEAR
+    ) -> int:
+        counts = self.near_misses(*across, near), self.near_misses(*down, near)
         return sum(counts) if all(counts) else 0
 
     def fitting(self, layouts: Sequence[Layout]) -> list[Layout]:
@@ -115,4 +118,6 @@ def _check_corners(numbers: _Numbers, path: str, reading: Reading) -> Iterator[F
         f"{path}: every width and height exceeds its x and y, as far corners would. Pass {reading.flag('box')} xyxy "
         "(and --box xyxy for predictions that are written alike), or xywh if they are sizes."
     )
-    yield (error if evidence >= 2 * ENOUGH_BOXES else warning)("box-layout", message)
+    # The sizes of large objects in the middle of their images come near their x and y too, but not very near.
+    is_certain = evidence >= 2 * ENOUGH_BOXES and numbers.corner_evidence(near=VERY_NEAR) >= evidence / 20
+    yield (error if is_certain else warning)("box-layout", message)

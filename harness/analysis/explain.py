@@ -203,7 +203,7 @@ def explain(
     known = dict.fromkeys(name for base in standard for name in scores[base])
     asked = [*metrics, *(goal.metric for goal in goals if goal.metric)]
     if unknown := [name for name in asked if name not in known]:
-        raise InputError.of("bad-option", f"--metric must be one of {', '.join(known)}, not {quoted(unknown[0])}.")
+        raise InputError.of("bad-option", f"The metric must be one of {', '.join(known)}, not {quoted(unknown[0])}.")
     if len(named := [goal.metric for goal in goals if goal.metric]) > len(set(named)):
         raise InputError.of("bad-option", "--expect gives two figures for one metric.")
     singles = [variant for variant in singles if _differ(scores[variant], scores[Variant(variant.protocol)])]

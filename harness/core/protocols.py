@@ -285,7 +285,7 @@ def _ultralytics_era(version: str) -> Protocol:
         next(name for first, name in ULTRALYTICS_ERAS.items() if (*numbers, *filling)[:3] >= first)
         for filling in ((0, 0, 0), (math.inf,) * 3)
     }
-    if len(eras) > 1:
+    if len(eras) > 1 or (len(numbers) == 1 and numbers[0] > 8):  # YOLO11 is a model, and no release.
         raise InputError.of(
             "bad-option",
             "Ultralytics has changed its metric twice. Name the release that printed your number, as in "

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 Attributes = Mapping[str, Array]  # A column for each name, with a value for each image or each box.
 AREA = "area"  # This attribute of a box is the area that its file stores, or NaN.
+UNVOUCHED = "unvouched"  # This attribute marks an image without objects that a filter may have left behind.
 PICTURE = "picture"  # This attribute of an image is the path of its picture, or an empty text.
 
 

@@ -17,7 +17,9 @@ from harness.support import limits
 
 FIRST_STEPS = {("xlsx", "xls", "ods"): " Save it as CSV.", ("zip", "gz", "tgz", "tar"): " Unpack it first."}
 # These are the errors that a file in a foreign format gets.
-MISTAKEN_CODES = frozenset(["unknown-format", "malformed-file", "malformed-record", "ambiguous-folder"])
+MISTAKEN_CODES = frozenset(
+    ["unknown-format", "malformed-file", "malformed-record", "ambiguous-folder", "labels-without-pictures"]
+)
 # A lone folder with one of these names is a split. Stored signatures hold that, so no name may be added.
 LONE_SPLITS = frozenset(["train", "val", "valid", "validation", "test", "trainval"])
 

@@ -11,8 +11,9 @@ from harness.formats import files
 from harness.formats.splits import purpose_of
 from harness.support.frozen import frozen
 
-_BACKUP = re.compile(r"back[-_ ]?up|(?<![a-z])bak(?![a-z])", re.I)
-_SET_ASIDE = re.compile(r"(?<![a-z])(old|copy|orig|originals?|trash|removed|deleted|archived?|unused)(?![a-z])", re.I)
+_BACKUP = frozenset("backup backups bak".split())
+_SET_ASIDE = frozenset("old copy orig original originals trash removed deleted archive archived unused".split())
+_NEUTRAL = frozenset("label labels annotation annotations xml txt gt files data of my v".split())
 
 
 @frozen
@@ -50,7 +51,7 @@ class Folder:
         backups = sorted(
             f"{above}/{name}/".lstrip("/")
             for above, name in steps
-            if _BACKUP.search(name) or (above in folders and _SET_ASIDE.search(name))
+            if _is_backup(name, is_beside_files=above in folders)
         )
         if not backups:
             return self, []
@@ -63,6 +64,12 @@ class Folder:
     def of_file(cls, path: Path, suffix: str) -> "Folder":
         """A folder with this one file, which counts as having the given suffix."""
         return cls(path.parent, {suffix: [path.name]})
+
+
+def _is_backup(name: str, is_beside_files: bool) -> bool:
+    """`labels_backup_2` is one, but `backup_camera` is not."""
+    words = set(re.findall(r"[^\W\d_]+", re.sub(r"back[-_ ]up", "backup", name.lower()))) - _NEUTRAL
+    return bool(words) and words <= _BACKUP | _SET_ASIDE and (is_beside_files or not words.isdisjoint(_BACKUP))
 
 
 def _steps(folder: str) -> list[tuple[str, str]]:

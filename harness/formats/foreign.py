@@ -31,9 +31,10 @@ ROWS = {
 MARKS = {
     "a keras-yolo list of pictures with their boxes": rf"(?im)^{_PICTURE} +(?:{_NUMBER},){{4}}\d+(?: |\r?$)",
     "WIDER FACE": rf"(?i)\A{_PICTURE}\r?\n\d+\r?\n\d+ \d+ \d+ \d+",
-    "Kaggle's prediction strings": r"(?i)\A.*prediction_?string",
-    "VIA (the VGG Image Annotator)": r"_via_|shape_attributes|spatial_coordinates",
-    "BDD100K (Scalabel)": r'"(?:box2d|poly2d)"\s*:',
+    "Kaggle's prediction strings": r"(?i)\A.*(?:prediction|boxes)_?string",
+    "VIA (the VGG Image Annotator)": r"(?i)_via_|shape_attributes|spatial_coordinates",
+    "BDD100K (Scalabel)": r'"(?:box2d|poly2d)"\s*:|"timestamp"\s*:[^{}]*"category"\s*:',
+    "MOT": r"(?i)\A\W*frame\w*\W+\w*id\W+bb_left",
     "LabelMe": r'"(?:shape_type|imagePath|imageData)"\s*:|"shapes"\s*:\s*\[',
     "Label Studio's JSON": r'"(?:rectanglelabels|polygonlabels|completed_by)"\s*:',
     "darknet's result.json": r'"relative_coordinates"\s*:',

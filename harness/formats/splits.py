@@ -26,9 +26,9 @@ _PURPOSES: dict[Purpose, str] = {
 class SeveralSplits(InputError):
     """No split was named. A caller that has predictions may choose among `choices` by them."""
 
-    def __init__(self, findings: Iterable[Finding], choices: Sequence[str] = ()) -> None:
+    def __init__(self, findings: Iterable[Finding], choices: Sequence[str] = (), is_one_file: bool = False) -> None:
         super().__init__(findings)
-        self.choices = choices
+        self.choices, self.is_one_file = choices, is_one_file
 
 
 def purpose_of(name: str) -> Purpose | None:
@@ -56,7 +56,7 @@ def choose_split(present: Sequence[str], wanted: str | None, dataset: object, or
     if wanted is None:
         whole = f", or --split {ALL} for the whole file" if or_all else ""
         message = f"{dataset} has several splits: {choices}. Pass --split with one{whole}."
-        raise SeveralSplits([error("ambiguous-split", message)], present)
+        raise SeveralSplits([error("ambiguous-split", message)], present, or_all)
     purpose = purpose_of(wanted) if wanted.isalpha() else None
     alike = [name for name in present if name.lower() == wanted.lower() or (purpose and purpose_of(name) == purpose)]
     if wanted in present or len(alike) == 1:

@@ -47,7 +47,7 @@ def _inspected(bench: Bench, remarks: list[Finding]) -> Inspection:
     if has_error(findings := tuple(dict.fromkeys([*own, *remarks]))):
         return Inspection(findings, None, [])
     if not dataset.models:  # Predictions could still hold the two spellings apart.
-        findings += tuple(slip.finding("warning") for slip in bench.truth().misspellings)
+        findings += tuple(slip.finding("warning") for slip in bench.truth().misspellings if slip.is_rare)
     return Inspection(findings, dataset_statistics(bench.truth().table), parallel_map(look_at, dataset.models))
 
 

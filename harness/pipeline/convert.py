@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from harness.alignment.row_checks import ambiguous_rows, not_finite_errors
+from harness.alignment.spellings import misspellings
 from harness.alignment.truth import with_images_in_order
 from harness.alignment.truth_layout import check_layout
 from harness.core.names import PICTURE_SUFFIXES
@@ -68,6 +69,8 @@ def _on_its_own(source: Path, reading: Reading) -> Table:
     if len(table) and not findings:
         findings = list(check_layout(table, reading))
     raise_errors(findings)
+    if table.score is None:  # The new file may declare its classes, and so hide the slip.
+        findings += [slip.finding("warning") for slip in misspellings(table) if slip.is_rare]
     return with_images_in_order(table).noting(*findings)
 
 

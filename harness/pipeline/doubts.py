@@ -9,7 +9,7 @@ from harness.core.settings import Reading
 from harness.core.table import Table
 from harness.findings import Doubt, InputError, note
 
-NOTHING = 0.0005  # A smaller figure is printed as 0.0, as a collapsed checkpoint's is.
+NOTHING = 0.005  # A collapsed checkpoint scores up to about this much by chance.
 
 Figures = Callable[[Table], Iterable[tuple[float | None, object]]]
 

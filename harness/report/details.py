@@ -8,6 +8,7 @@ from harness.analysis import ANALYSES, BACKGROUND
 from harness.analysis.mistakes import detection_legends, detection_rows
 from harness.core.results import Columns, Run, Scorecard
 from harness.evaluation.scored import Scored
+from harness.report.publishing import image_names
 from harness.report.records import label_error_columns, stacked, where
 from harness.support.atomic import Content, write_files
 from harness.support.csv_text import csv_pieces, csv_text
@@ -26,7 +27,9 @@ def file_stem(*names: str) -> str:
 def write_detections(folder: Path, keys: Sequence[str], scored: Scored) -> dict[str, str]:
     """Write one model's rows, and give the file's name with its digest."""
     name = f"details/{file_stem('detections', *keys)}.csv"
-    write_files(folder, {name: csv_pieces(detection_rows(scored), detection_legends(scored))})
+    legends = detection_legends(scored)
+    legends["image"] = image_names(legends["image"])
+    write_files(folder, {name: csv_pieces(detection_rows(scored), legends)})
     return {name: file_digest(folder / name)}
 
 

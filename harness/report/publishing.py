@@ -2,14 +2,15 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
-from harness.core.results import Board, Entry, Run
+from harness.core.results import Board, Columns, Entry, Run
 from harness.findings import Finding
 
 _START = r"(?<![^\s(\[=,'\"])"
 _FOLDERS = re.compile(rf"{_START}(?:[A-Za-z]:)?[/\\]+(?:[^\s/\\'\"]+[/\\])+")
+_ABSOLUTE = re.compile(r"(?:[A-Za-z]:)?[/\\]")
 
 
 def without_folders(text: str, folders: Iterable[str] = ()) -> str:
@@ -23,6 +24,15 @@ def without_folders(text: str, folders: Iterable[str] = ()) -> str:
 def _unless_a_name(folders: re.Match[str]) -> str:
     """Open Images calls its classes `/m/01g317` and the like."""
     return folders[0] if folders[0] in ("/m/", "/g/") else ""
+
+
+def image_names(names: Sequence[str]) -> list[str]:
+    """An image that its file names by an absolute path keeps only its own folder, which may tell it from another."""
+    return ["/".join(re.split(r"[/\\]+", name)[-2:]).lstrip("/") if _ABSOLUTE.match(name) else name for name in names]
+
+
+def _with_image_names(columns: Columns) -> Columns:
+    return columns | {"image": image_names(columns["image"])} if "image" in columns else columns
 
 
 def published(run: Run) -> Run:
@@ -40,7 +50,8 @@ def _findings(findings: Iterable[Finding], text: Callable[[str], str]) -> tuple[
 def _board(board: Board, text: Callable[[str], str]) -> Board:
     def entry(own: Entry) -> Entry:
         reading = {fact: text(value) for fact, value in own.card.reading.items()}
-        card = replace(own.card, findings=_findings(own.card.findings, text), reading=reading)
+        analyses = {name: _with_image_names(columns) for name, columns in own.card.analyses.items()}
+        card = replace(own.card, findings=_findings(own.card.findings, text), reading=reading, analyses=analyses)
         return replace(own, card=card, path=text(own.path))
 
     return replace(board, entries=tuple(map(entry, board.entries)), findings=_findings(board.findings, text))

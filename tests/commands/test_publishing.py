@@ -3,6 +3,7 @@
 import shutil
 
 from commands.running import DEMO, TRUTH, cli, write
+from input.files import PREDICTIONS, SCENE, write_pictures, write_rows
 from reference.scenes import make_scene
 
 import harness
@@ -40,3 +41,11 @@ def test_a_wildcard_that_the_shell_left(tmp_path):
     assert "[missing-path]" in cli("eval", TRUTH, tmp_path / "*.json").err
     literal = shutil.copy(DEMO / "predictions/large.json", tmp_path / "run[1].json")
     assert set(cli("eval", TRUTH, literal, "--json").models) == {"run[1]"}
+
+
+def test_images_that_are_named_by_absolute_paths(tmp_path):
+    pictures = write_pictures(write_rows(tmp_path / "secret/set", SCENE, SCENE.truth["annotations"]))
+    truth = write(tmp_path / "val.txt", "".join(f"{path}\n" for path in pictures.glob("*.jpg")))
+    assert cli("eval", truth, PREDICTIONS["yolo"](tmp_path), "--html", "--details", "--out", tmp_path / "out").code == 0
+    texts = [path.read_text() for path in (tmp_path / "out").rglob("*.*")]
+    assert sum("set/000001.jpg" in text for text in texts) >= 4 and not any("secret" in text for text in texts)

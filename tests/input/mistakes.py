@@ -14,13 +14,19 @@ def _centred(size, scale, canvas):
     return scale, (np.array(canvas) - scale * size) / 2
 
 
-def _strided(size, side, stride):
-    scale = side / size.max()
+def _as_validated(size, side):
+    return _centred(size, side / size.max(), np.ceil(size * side / size.max() / 32 + 0.5) * 32)
+
+
+def _strided(size, scale, stride):
     return _centred(size, scale, [math.ceil(round(own) / stride) * stride for own in scale * size])
 
 
 RESIZINGS = {
-    r"longer side is (\d+), letterboxed to a stride of (\d+)": _strided,
+    r"longer side is (\d+), letterboxed to a stride of 32 and half": _as_validated,
+    r"longer side is (\d+), letterboxed to a stride of (\d+)": lambda s, side, by: _strided(s, side / s.max(), by),
+    r"shorter side is (\d+), letterboxed to a stride of (\d+)": lambda s, side, by: _strided(s, side / s.min(), by),
+    r"own size, letterboxed to a stride of (\d+)": lambda size, stride: _strided(size, 1, stride),
     r"shorter side is (\d+) and longer side at most (\d+)": lambda s, a, b: (min(a / s.min(), b / s.max()), 0),
     r"longer side is at most (\d+)": lambda size, side: (min(side / size.max(), 1), 0),
     r"longer side is (\d+)": lambda size, side: (side / size.max(), 0),
@@ -32,7 +38,6 @@ RESIZINGS = {
     r"both sides to a square": lambda size: _centred(size, 1, size.max()),
     r"both sides to (\d+) x (\d+)": lambda size, *canvas: _centred(size, 1, canvas),
     r"coordinates plus (\S+) in x and (\S+) in y": lambda _, *by: (1, np.array(by)),
-    r"both sides to a stride of (\d+)": lambda size, stride: _centred(size, 1, np.ceil(size / stride) * stride),
     r"([\d.]+) times the true coordinates, plus (\S+) in x and (\S+) in y": lambda _, s, *by: (s, np.array(by)),
     r"([\d.]+) times the true x and ([\d.]+) times": lambda _, *factors: (np.array(factors), 0),
     r"([\d.]+) times the true coordinates": lambda _, factor: (factor, 0),

@@ -9,7 +9,7 @@ from input import files
 from input.files import LARGE, PREDICTIONS, SCENE, SMALL, TRUTH, changed, image_of, put, results_as, write_rows
 from input.mistakes import resized, with_boxes
 from input.runs import MIDDLING, STRONG, make_run
-from reference.scenes import Scene, make_scene
+from reference.scenes import Scene, make_scene, without
 
 import harness
 
@@ -242,6 +242,9 @@ def test_weak_models_get_no_error(model, shape):
         "longer side is at most 512",
         "letterboxed 1024 x 1024 input, without enlarging",
         "both sides to a square",
+        "longer side is 640, letterboxed to a stride of 32 and half",
+        "shorter side is 800, letterboxed to a stride of 32",
+        "own size, letterboxed to a stride of 64",
         "both sides to 800 x 704",
         "coordinates plus -200 in x and 100 in y",
     ],
@@ -259,13 +262,31 @@ def test_a_wrong_layout_at_a_wrong_scale(evaluate):
     evaluate(LARGE.truth, results_as(scaled, "xyxy")).says("error", "box-scale", "416 x 416", "--box xyxy")
 
 
-def test_fractions_of_a_padded_square(evaluate, tmp_path):
+@pytest.mark.parametrize(
+    ("canvas", "words"),
+    [
+        (lambda size: [size.max()] * 2, "fractions of a padded square"),
+        (lambda size: np.array([2, 1]) * max(size / [2, 1]), "2 times as wide as high, letterboxed"),
+        (
+            lambda size: np.ceil(np.rint(size * 288 / size.max()) / 32) * 32 * size.max() / 288,
+            "longer side is 288, letter",
+        ),
+    ],
+)
+def test_fractions_of_a_padded_input(evaluate, tmp_path, canvas, words):
     def padded(box, image):
         size = np.array([image["width"], image["height"]])
-        return np.r_[box[:2] + (size.max() - size) / 2, box[2:]] * np.tile(size, 2) / size.max()
+        return np.r_[box[:2] + (canvas(size) - size) / 2, box[2:]] * np.tile(size / canvas(size), 2)
 
-    predictions = write_rows(tmp_path / "model", LARGE, with_boxes(LARGE, padded))
-    evaluate(LARGE.truth, predictions).says("error", "box-scale", "fractions of a padded square")
+    scene = make_run(np.random.default_rng(0), STRONG, images=80, sides=(0.03, 0.2))
+    predictions = write_rows(tmp_path / "model", scene, with_boxes(scene, padded))
+    evaluate(scene.truth, predictions).says("error", "box-scale", words)
+
+
+def test_poses_at_another_scale(evaluate):
+    truth, results = make_scene(0, images=30, keypoints=17)
+    halved = changed(without(results, "bbox"), keypoints=lambda r: [value / 2 for value in r["keypoints"]])
+    evaluate(truth, halved, "--protocol", "coco-keypoints").says("error", "box-scale")
 
 
 def test_a_scale_where_no_size_is_known(evaluate, tmp_path):
@@ -337,3 +358,12 @@ def test_a_class_map_is_spelt_out_only_if_every_class_has_votes(evaluate):
     scene = make_run(np.random.default_rng(0), MIDDLING, images=60, classes=80)
     outcome = evaluate(scene.truth, renumbered(scene, lambda key: key * 7 % 80 + 1))
     outcome.says("error", "class-mismatch", "the name of each of the model's classes")
+
+
+def test_another_word_for_a_class(evaluate, tmp_path):
+    names = ["couch", *(f"class{key:02d}" for key in range(1, 6))]
+    truth, predictions = TRUTH["voc"](tmp_path, LARGE), PREDICTIONS["csv"](tmp_path, files.with_names(names, LARGE))
+    evaluate(truth, predictions).says("error", "class-mismatch", '{"couch": "class00"}')
+    evaluate(truth, predictions, "--class-map", put(tmp_path / "map.yaml", "couch: class00")).scores(LARGE)
+    rest = Scene(LARGE.truth, [r for r in LARGE.results if r["category_id"] != 1])
+    evaluate(truth, predictions, "--ignore-unknown-classes").scores(rest)

@@ -1,5 +1,7 @@
 """Each field that can change a score is kept, or the run says that it was left out."""
 
+import re
+
 import pytest
 from input import files
 from input.files import (
@@ -214,6 +216,14 @@ FOREIGN = {
     "Kaggle": ("submission.csv", "image_id,PredictionString\na,0.9 10 10 50 50\n"),
     "BDD100K": ("det.json", [{"name": "a.jpg", "labels": [{"category": "car", "box2d": {"x1": 1, "y1": 1}}]}]),
     "VIA": ("via.json", {"a.jpg1": {"filename": "a.jpg", "regions": [{"shape_attributes": {"name": "rect"}}]}}),
+    "MOT, with a header": (
+        "det.csv",
+        "frame,id,bb_left,bb_top,bb_width,bb_height,conf,x,y,z\n1,0,14,7,16,33,0.6,-1,-1,-1\n",
+    ),
+    "BDD100K, as submitted": (
+        "a.json",
+        [{"name": "a.jpg", "timestamp": 1, "category": "car", "bbox": [1, 1, 9, 9], "score": 1}],
+    ),
     "LabelMe": ("a.json", {"shapes": [{"label": "cat", "points": [[1, 1], [9, 9]], "shape_type": "rectangle"}]}),
     "KITTI": ("000001.txt", "Car 0.00 0 -1.58 587.01 173.33 614.12 200.12 1.65 1.67 3.64 -0.65 1.71 46.70 -1.59\n"),
 }
@@ -224,5 +234,23 @@ FOREIGN = {
 def test_a_format_that_is_not_read_is_named(evaluate, tmp_path, name, in_folder):
     path = put(tmp_path / "set" / FOREIGN[name][0], FOREIGN[name][1])
     path = path.parent if in_folder else path
-    evaluate(path, SCENE.results, "--truth-box", "xywh").says("error", "foreign-format", name)
-    evaluate(SCENE.truth, path).says("error", "foreign-format", name)
+    evaluate(path, SCENE.results, "--truth-box", "xywh").says("error", "foreign-format", name.partition(",")[0])
+    evaluate(SCENE.truth, path).says("error", "foreign-format", name.partition(",")[0])
+
+
+def test_two_common_spellings_of_which_one_is_predicted(evaluate, tmp_path):
+    truth = rewrite(TRUTH["voc"](tmp_path, LARGE), lambda text: text.replace("class00", "Class00"), "*[13579].xml")
+    outcome = evaluate(truth, predictions := PREDICTIONS["csv"](tmp_path, LARGE)).says("error", "class-spelling")
+    (entries,) = {
+        re.search(r"\{.*?\}", found["message"])[0] for found in outcome.findings if found["severity"] == "error"
+    }
+    evaluate(truth, predictions, "--class-map", put(tmp_path / "map.json", entries)).scores(LARGE).is_quiet()
+
+
+def test_columns_of_a_table_of_predictions(evaluate, tmp_path):
+    text, path = files.csv_text(SCENE, SCENE.results), tmp_path / "model.csv"
+    evaluate(SCENE.truth, put(path, text.replace("score", "det_score").replace("class,", "pred_label,"))).scores()
+    header, *rows = text.splitlines()
+    pooled = [f"{header},model", *(f"{row},{name}" for name in "ab" for row in rows)]
+    evaluate(SCENE.truth, put(path, "\n".join(pooled))).says("error", "ambiguous-columns", "several models")
+    evaluate(SCENE.truth, put(path, "\n".join(pooled[: len(rows) + 1]))).scores()

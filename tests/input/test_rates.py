@@ -76,7 +76,26 @@ def biased(rng):
     return scene.truth, with_boxes(scene, lambda box, _: [*box[:2] + shift * box[2:], *box[2:] * growth])
 
 
+def still(rng):
+    """A camera that does not move sees the same few objects, on which the model errs alike in every frame."""
+    truth, results = make_run(
+        rng, MIDDLING._replace(recall=1, accuracy=1, strays=0), images=1, objects=rng.integers(1, 4), sizes="video"
+    )
+
+    def in_frames(records):
+        return [
+            record
+            | {"id": 100 * frame + at, "image_id": frame, "bbox": (record["bbox"] + rng.uniform(0, 1, 4)).tolist()}
+            for frame in range(1, 61)
+            for at, record in enumerate(records)
+        ]
+
+    images = [truth["images"][0] | {"id": frame, "file_name": f"{frame}.jpg"} for frame in range(1, 61)]
+    return truth | {"images": images, "annotations": in_frames(truth["annotations"])}, in_frames(results)
+
+
 SOUND_RUNS = {
+    "still camera": still,
     "strong": lambda rng: usual_run(rng, STRONG),
     "middling": lambda rng: usual_run(rng, MIDDLING),
     "weak": lambda rng: usual_run(rng, WEAK),

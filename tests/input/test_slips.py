@@ -55,8 +55,11 @@ def test_objects_were_filtered_but_not_their_images(forget, renumber):
     objects = [row for row in LARGE.truth["annotations"] if 10 <= row["image_id"] < 25]
     as_background = Scene(LARGE.truth | {"annotations": objects}, LARGE.results)
     on_their_own = Scene(as_background.truth, [row for row in LARGE.results if 10 <= row["image_id"] < 25])
-    for scene, options in ((as_background, {"unknown_images": "background"}), (on_their_own, {})):
-        result = harness.evaluate(kept, scene.results, **options)
+    for scene, options in (
+        (as_background, {"unknown_images": "background"}),
+        (on_their_own, {"unknown_images": "ignore"}),
+    ):
+        result = harness.evaluate(kept, LARGE.results, **options)
         assert result.metrics["AP"] == pytest.approx(files.expected(scene)["AP"], abs=1e-9)
 
 
@@ -140,3 +143,10 @@ def test_damaged_run_lengths_are_converted_as_written(command, tmp_path, run):
     source = files.put(tmp_path / "a.json", [LARGE.results[0] | {"segmentation": mask}])
     assert command("convert", source, tmp_path / "b.json", "--to", "coco")[0] == 0
     assert json.loads((tmp_path / "b.json").read_text())[0]["segmentation"] == mask
+
+
+def test_a_few_images_were_filtered_out_before_a_merge():
+    truth = harness.load(LARGE.truth).to_pandas()
+    kept = truth[truth["image_id"].isin(range(1, 35))].merge(pd.DataFrame({"crowd": [False], "camera": ["a"]}))
+    with pytest.raises(harness.InputError, match="--unknown-images ignore"):
+        harness.evaluate(kept, LARGE.results)

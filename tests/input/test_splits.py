@@ -121,10 +121,11 @@ def test_a_backup_among_the_labels(evaluate, tmp_path, kind, name):
     evaluate(truth, PREDICTIONS["text"](tmp_path)).scores().says("note", "backup-skipped", name)
 
 
-def test_a_copy_under_any_other_name(evaluate, tmp_path):
+@pytest.mark.parametrize(("name", "scene"), [("v1", SCENE), ("backup_of_unmatched", APART)])
+def test_a_copy_under_any_other_name(evaluate, tmp_path, name, scene):
     truth = TRUTH["text"](tmp_path)
-    shutil.copytree(TRUTH["text"](tmp_path / "elsewhere"), truth / "v1")
-    evaluate(truth, PREDICTIONS["text"](tmp_path)).says("error", "ambiguous-folder", "v1")
+    shutil.copytree(TRUTH["text"](tmp_path / "elsewhere", scene), truth / name)
+    evaluate(truth, PREDICTIONS["text"](tmp_path)).says("error", "ambiguous-folder", name)
 
 
 def test_pictures_in_two_splits(evaluate, command, tmp_path):
@@ -138,3 +139,32 @@ def test_pictures_in_two_splits(evaluate, command, tmp_path):
     (tmp_path / "images/train/linked.jpg").symlink_to(tmp_path / "images/val/000002.jpg")
     (leak,) = (found for found in command("check", truth, "--json").json["findings"] if found["code"] == "split-leak")
     assert leak["count"] == 2 and "copied.jpg" in leak["message"] and "linked.jpg" in leak["message"]
+
+
+@pytest.mark.parametrize("marks", [("train", "train", "test"), ("val", "valid")])
+@pytest.mark.parametrize("by_image", [False, True])
+def test_predictions_on_the_whole_of_a_file(evaluate, tmp_path, marks, by_image):
+    objects = SCENE.truth["annotations"]
+    header, *rows = files.csv_text(SCENE, objects).splitlines()
+    marked = [
+        f"{row},{marks[own['image_id' if by_image else 'id'] % len(marks)]}"
+        for row, own in zip(rows, objects, strict=True)
+    ]
+    evaluate(
+        put(tmp_path / "all.csv", "\n".join([f"{header},split", *marked])), PREDICTIONS["csv"](tmp_path)
+    ).scores().is_quiet()
+
+
+@pytest.mark.parametrize("name", ["backup_camera", "old town"])
+def test_a_subfolder_that_only_sounds_like_a_backup(evaluate, tmp_path, name):
+    truth = TRUTH["text"](tmp_path)
+    put(truth / name / "000001.txt", (truth / "000001.txt").read_text())
+    (truth / "000001.txt").unlink()
+    evaluate(truth, PREDICTIONS["text"](tmp_path)).scores()
+
+
+@pytest.mark.parametrize("name", ["000002 - Copy", "000002 (1)", "000002 copy 2", "000002_backup"])
+def test_a_copy_of_one_file(evaluate, tmp_path, name):
+    truth = TRUTH["voc"](tmp_path)
+    shutil.copy(truth / "000002.xml", truth / f"{name}.xml")
+    evaluate(truth, PREDICTIONS["voc"](tmp_path)).says("error", "ambiguous-folder", name)

@@ -30,7 +30,7 @@ def test_a_version_names_its_era(version, era):
     assert harness.evaluate(*SCENE, f"ultralytics-{version}").protocol == f"ultralytics-{era}"
 
 
-@pytest.mark.parametrize("name", ["ultralytics", "ultralytics-8", "ultralytics-8.4"])
+@pytest.mark.parametrize("name", ["ultralytics", "ultralytics-8", "ultralytics-8.4", "ultralytics-11"])
 def test_a_version_that_spans_eras(name):
     with pytest.raises(harness.InputError, match="Name the release"):
         harness.evaluate(*SCENE, name)

@@ -15,7 +15,7 @@ from harness.core.settings import Reading
 from harness.core.table import AREA, Classes, Images, Source, Table
 from harness.findings import Finding, counted, quoted, warning
 from harness.formats.build import classes_of_labels, distinct_names, has_leading_zero, known_sizes, malformed
-from harness.formats.splits import choose_part
+from harness.formats.splits import choose_part, purpose_of
 from harness.support.frozen import frozen
 
 Keyed = tuple[list[Any], Ints]  # distinct values, and each row's place among them; -1 for a blank
@@ -95,8 +95,9 @@ def _in_one_split(fields: Fields, source: Source, reading: Reading) -> tuple[Fie
 def _split_names(values: list[Any], codes: Ints) -> Array:
     """Each value in its commonest spelling, since `Test` among `test` is no other split. The last is for blanks."""
     names, counts = list(map(str, values)), np.bincount(codes[codes >= 0], minlength=len(values))
-    usual = {bare_spelling(names[row]): names[row] for row in np.argsort(counts, kind="stable").tolist()}
-    return np.array([*(usual[bare_spelling(name)] for name in names), "(blank)"])
+    keys = [(bare.isalpha() and purpose_of(bare)) or bare for bare in map(bare_spelling, names)]
+    usual = {keys[row]: names[row] for row in np.argsort(counts, kind="stable").tolist()}
+    return np.array([*(usual[key] for key in keys), "(blank)"])
 
 
 def _check_agreement(keys: dict[str, Keyed], source: Source) -> None:

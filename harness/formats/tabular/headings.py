@@ -15,16 +15,41 @@ from harness.formats.splits import purpose_of
 from harness.formats.tabular.columns import Fields, Keyed
 from harness.support.frozen import frozen
 
+
+def _predicted(*names: str) -> tuple[str, ...]:
+    return tuple(start + name for start in ("pred", "predicted", "det", "detection", "box", "bbox") for name in names)
+
+
 # What each column may be called, without case, spaces or underscores.
 NAMES = {
     "image": ("image", "filename", "imagename", "imagepath", "filepath", "file", "path", "img", "frame"),
     "image_id": ("imageid", "imgid"),
-    "class": ("class", "classname", "label", "labelname", "category", "categoryname", "name", "cls"),
+    "class": (
+        "class",
+        "classname",
+        "label",
+        "labelname",
+        "category",
+        "categoryname",
+        "name",
+        "cls",
+        *_predicted("class", "label"),
+    ),
     "class_name": ("classname", "labelname", "categoryname", "name", "label"),  # beside a class that is a number
     "category_id": ("categoryid",),
     "class_id": ("classid", "labelid"),
     "split": ("split", "subset", "set", "partition", "datasplit", "datasetsplit", "dataset", "phase", "stage", "mode"),
-    "score": ("score", "confidence", "conf", "probability", "prob", "scores", "confidencescore", "detectionscore"),
+    "score": (
+        "score",
+        "confidence",
+        "conf",
+        "probability",
+        "prob",
+        "scores",
+        "confidencescore",
+        *_predicted("score", "confidence", "conf"),
+    ),
+    "model": ("model", "modelname", "run", "checkpoint", "epoch"),
     "image_width": ("imagewidth", "imgwidth", "imagew", "imgw"),
     "image_height": ("imageheight", "imgheight", "imageh", "imgh"),
     "area": ("area",),
@@ -47,7 +72,7 @@ BOX_NAMES: dict[Layout, tuple[tuple[str, ...], ...]] = {
     ),
 }
 BOX_FIELDS = ("box0", "box1", "box2", "box3")
-KEY_FIELDS = ("image", "image_id", "class", "class_name", "category_id", "class_id", "split")
+KEY_FIELDS = ("image", "image_id", "class", "class_name", "category_id", "class_id", "split", "model")
 EXPECTED = "columns for the image, the class and the box, such as image, class, xmin, ymin, xmax, ymax, score"
 
 
@@ -84,7 +109,7 @@ def recognize(headings: Iterable[object]) -> Header | None:
             continue
         if "class_name" in found and found["class_name"][0] == found["class"][0]:
             del found["class_name"]
-        places = {name: own[0] for name, own in found.items() if name not in ("split", "angle")}
+        places = {name: own[0] for name, own in found.items() if name not in ("split", "angle", "model")}
         others = {name: own[name in places :] for name, own in found.items()} | {"corner": columns(["x3", "x4"])}
         if layout == "xyxy":  # A lone `x` beside corners is a centre or a map's, and no second box.
             others |= {"box0": [], "box1": [], "width": columns(_WIDTH), "height": columns(_HEIGHT)}
@@ -120,6 +145,11 @@ def settle(header: Header, keyed: dict[int, Keyed], numbered: dict[int, Floats],
         if differing := [place for place in splits[1:] if not _follows(keyed[place], keyed[splits[0]])]:
             raise refuse(splits[0], differing[0], "the split")
         places["split"] = splits[0]
+    for place in others("model") if "score" in places else ():
+        if not _follows(keyed[place], ([], image)):
+            message = f"{path}: its column {quoted(header.headings[place])} gives several models for one image."
+            fix = "Save a file for each, or drop that column if they are to be scored as one."
+            raise InputError.of("ambiguous-columns", f"{message} {fix}")
     turned = {place: int((np.abs(numbered[place]) > 0).sum()) for place in others("angle")}
     numbers = {name: numbered[place] for name, place in places.items() if name not in KEY_FIELDS}
     return Fields(

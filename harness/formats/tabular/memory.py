@@ -8,7 +8,7 @@ import numpy as np
 
 from harness.core.arrays import Array, Floats, factorize, occurring
 from harness.core.settings import Reading
-from harness.core.table import Source, Table
+from harness.core.table import UNVOUCHED, Source, Table
 from harness.findings import InputError, counted, listed, note, quoted
 from harness.formats.build import malformed
 from harness.formats.tabular.columns import Fields, Keyed, assemble
@@ -129,13 +129,14 @@ def _without_emptied_images(table: Table, frame: "pd.DataFrame", fields: Fields)
         before, now = frame.attrs["objects_by_class"], np.bincount(table.label, minlength=len(table.classes))
         if all(count in (0, before.get(name)) for name, count in zip(table.classes.names, now.tolist(), strict=True)):
             return table  # Only whole classes were dropped, so the images are all still in the set.
-    elif frame.index.dtype.kind != "i" or frame.index.max() < len(frame):
-        return table  # No row is known to be gone.
     values, codes = fields.keys.get("image") or fields.keys["image_id"]
     named = {*frame.attrs.get("empty_images", ()), *(str(values[code]) for code in np.unique(codes[codes >= 0]))}
     is_listed |= np.array([name in named for name in table.images.names])
     if is_listed.all():
         return table
+    if "objects_by_class" not in frame.attrs and (frame.index.dtype.kind != "i" or frame.index.max() < len(frame)):
+        # No row is known to be gone, so the predictions must show whether these are background.
+        return replace(table, images=replace(table.images, attributes={UNVOUCHED: ~is_listed}))
     message = (
         f"{FRAME}: {counted(int((~is_listed).sum()), 'image')} lost every row to a filter, and left the set. "
         "To keep them as background, pass --unknown-images background."

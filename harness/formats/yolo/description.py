@@ -145,6 +145,7 @@ def _stand_in(
 
 def _missing(description: Description, missing: dict[str, str], present: dict[str, list[Place]]) -> InputError:
     named = listed([f"{entry} ({name})" for name, entry in missing.items()]) or "any split"
-    others = f", or pass --split with one that is there: {listed(list(present))}" if present else ""
+    held_out = [name for name in present if purpose_of(name) != "train"]
+    others = f", or pass --split with one that is there: {listed(held_out)}" if held_out else ""
     message = f"{description.path}: cannot find {named}. Correct the path, pass the labels folder itself{others}."
     return InputError.of("missing-path", message)

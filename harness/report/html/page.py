@@ -16,7 +16,6 @@ from harness.report import grids
 from harness.report.html import matrices
 from harness.report.html.drawing import COLOURS, chart_svgs, drawn_entries
 from harness.report.html.gallery import Thumbnail, thumbnail
-from harness.report.publishing import without_folders
 from harness.report.records import as_records
 from harness.support.escaping import printable
 from harness.version import VERSION
@@ -57,9 +56,7 @@ class _Pictures:
                 size = shown["size"] if all(shown["size"]) else small.original
                 scale = np.tile(np.divide((small.width, small.height), size), 2)
                 boxes = [(outcome, name, score, *_drawn(box, scale)) for outcome, name, score, *box in shown["boxes"]]
-                frames.append(
-                    {"name": without_folders(shown["image"]), "number": number, "picture": small, "boxes": boxes}
-                )
+                frames.append({"name": shown["image"], "number": number, "picture": small, "boxes": boxes})
         return frames
 
 
@@ -96,14 +93,13 @@ def _model_view(board: Board, entry: Entry, pictures: _Pictures) -> dict[str, An
     localisation, errors = analyses["localisation"], analyses["errors"]
     errors = {"type": errors["type"], "meaning": [ERROR_MEANINGS[kind] for kind in errors["type"]]} | errors
     bands = {name: [sum(values)] for name, values in localisation.items() if name != "class" and name[0] != ">"}
-    worst = _first_rows(analyses["worst_images"])
     return {
         "name": entry.name,
         "confusion": matrices.confusion(entry.card),
         "errors": grids.columns_grid(errors, lambda name: name == "cost"),
         "localisation": grids.columns_grid(bands),
         "calibration_error": expected_error(analyses["calibration"]),
-        "worst": grids.columns_grid(worst | {"image": list(map(without_folders, worst["image"]))}),
+        "worst": grids.columns_grid(_first_rows(analyses["worst_images"])),
         "frames": pictures.frames(entry, board.pictures),
     }
 

@@ -1,0 +1,41 @@
+"""Copies among a folder's label files, which show in having their originals' names and no predictions."""
+
+import re
+from collections import Counter
+
+import numpy as np
+
+from harness.core.arrays import Array, Bools
+from harness.core.table import Images
+
+# These are what file managers and people add to the name of a copy.
+_COPY = re.compile(r"(.+?)(?: ?\(\d\)|[-_. ]+\(?(?:copy|backup|bak|old|orig)\)?(?: \(?\d\)?)?)", re.I)
+_BACKUP = re.compile(r"back[-_ ]?up|(?<![a-z])(?:bak|old|copy|trash)(?![a-z])", re.I)
+
+
+def unpredicted_copy(images: Images, covered: Bools, missing: Array) -> str | None:
+    """The name of such a file or subfolder. `missing` are the images with objects and without predictions."""
+    paths = set(images.paths)
+    for row in missing.tolist():
+        # An image that has a picture of its own is no copy of a label file.
+        if (
+            (name := _COPY.fullmatch(images.paths[row]))
+            and name[1] in paths
+            and not any(images.pictures[row : row + 1])
+        ):
+            return images.names[row]
+    return _copied_folder(images, covered, missing)
+
+
+def _copied_folder(images: Images, covered: Bools, missing: Array) -> str | None:
+    """A subfolder without predictions, whose name suggests a backup or whose files have namesakes at the top."""
+    below = [row for row in missing.tolist() if "/" in images.paths[row]]
+    if not below:
+        return None
+    top = {path for path in images.paths if "/" not in path}
+    predicted = {images.paths[row].partition("/")[0] for row in np.flatnonzero(covered).tolist()}
+    balance: Counter[str] = Counter()
+    for row in below:
+        balance[images.paths[row].partition("/")[0]] += 1 if images.stems[row] in top else -1
+    copies = (folder for folder, count in balance.items() if count > 0 or _BACKUP.search(folder))
+    return next((folder for folder in copies if folder not in predicted), None)
