@@ -59,7 +59,7 @@ def diagnose_boxes(sample: Table, truth: Truth, reading: Reading, pixel_rows: st
     if are_tiny and not reading.box:
         return _wrong_unit(f"{source.path}: every box is a fraction of a pixel", contest, current, layouts, reading)
     if contest and contest.is_certain:
-        return contest.fit, [_finding(contest, reading)]
+        return current if contest.rival.truth else contest.fit, [_finding(contest, reading)]
     if contest and contest.rival in in_layouts and contest.mends_most and contest.is_tight(contest.changed):
         return current, [warning("box-layout", f"{source.path}: {contest.evidence()}")]
     return current, _poor_fit(sample, current, in_layouts, truth)

@@ -48,7 +48,7 @@ def join_classes(
     if has_error(findings):
         return table, findings
     if not scope.ignores_classes:
-        findings += check_spellings(table, truth, numbering, used, reading)
+        findings += check_spellings(table, truth, numbering, used, votes, reading)
     joins = bool(others) or (numbering.rows[used] >= 0).any()  # Otherwise that is the fault to name.
     if joins and len(votes) and not scope.ignores_classes and not has_error(findings):
 
@@ -68,7 +68,8 @@ def _numbering(
     table: Table, true: Classes, reading: Reading, used: Bools, votes: Votes
 ) -> tuple[Numbering, list[Numbering], list[Finding]]:
     """The numbering to use, and any others that are worth trying. An option for one would replace a file's entries."""
-    found, target = table.classes, Target(true, table.classes.listing)
+    found, true = _as_spelt(table.classes, true), _as_spelt(true, table.classes)
+    target = Target(true, found.listing)
     numbers = numbers_of(found, true)
     is_by_option = isinstance(reading.class_map, int | str)
     if numbers is None and found.ids and is_by_option and set(found.names).isdisjoint(true.names):
@@ -91,6 +92,17 @@ def _numbering(
     if not numbers or entries or votes.share(numbering.rows) >= MOSTLY_RIGHT:
         return numbering, [], findings
     return numbering, target.alternatives(*numbers, target.commonest_offset(*numbers, votes)), findings
+
+
+def _as_spelt(classes: Classes, other: Classes) -> Classes:
+    """`007` is a name and not the number 7 where the other side has that name."""
+    if (
+        not classes.spellings
+        or not other.named
+        or (set(classes.spellings) - set(classes.names)).isdisjoint(other.names)
+    ):
+        return classes
+    return replace(classes, names=classes.spellings, named=True, positions=None)
 
 
 def _candidates(
@@ -116,7 +128,8 @@ def _numbers_as_names(found: Classes, target: Target, reading: Reading) -> list[
         return []
     numbers = set(found.positions)
     names = [name for name in target.true.names if class_number(name) in numbers]
-    names = [name for name in names if name in found.names or str(class_number(name)) not in names]  # `7` is not `007`.
+    spelt = set(names)
+    names = [name for name in names if name == str(class_number(name)) or str(class_number(name)) not in spelt]
     name_of = {class_number(name): name for name in names}
     if isinstance(reading.class_map, int | str) or not len(names) == len(name_of) == len(numbers):
         return []

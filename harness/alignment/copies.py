@@ -6,11 +6,12 @@ from collections import Counter
 import numpy as np
 
 from harness.core.arrays import Array, Bools
+from harness.core.names import BACKUP_WORDS, SET_ASIDE_WORDS, words_of
 from harness.core.table import Images
 
 # These are what file managers and people add to the name of a copy.
-_COPY = re.compile(r"(.+?)(?: ?\(\d\)|[-_. ]+\(?(?:copy|backup|bak|old|orig)\)?(?: \(?\d\)?)?)", re.I)
-_BACKUP = re.compile(r"back[-_ ]?up|(?<![a-z])(?:bak|old|copy|trash)(?![a-z])", re.I)
+_COPY_WORDS = "|".join(sorted(BACKUP_WORDS | SET_ASIDE_WORDS))
+_COPY = re.compile(rf"(.+?)(?: ?\(\d\)|[-_. ]+\(?(?:{_COPY_WORDS})\)?(?: \(?\d\)?)?)", re.I)
 
 
 def unpredicted_copy(images: Images, covered: Bools, missing: Array) -> str | None:
@@ -37,5 +38,6 @@ def _copied_folder(images: Images, covered: Bools, missing: Array) -> str | None
     balance: Counter[str] = Counter()
     for row in below:
         balance[images.paths[row].partition("/")[0]] += 1 if images.stems[row] in top else -1
-    copies = (folder for folder, count in balance.items() if count > 0 or _BACKUP.search(folder))
+    telling = BACKUP_WORDS | SET_ASIDE_WORDS if top else BACKUP_WORDS
+    copies = (folder for folder, count in balance.items() if count > 0 or words_of(folder) & telling)
     return next((folder for folder in copies if folder not in predicted), None)

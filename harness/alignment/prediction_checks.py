@@ -1,27 +1,25 @@
 """What about a model's predictions makes its score mean less than it seems to."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
 from harness.alignment.copies import unpredicted_copy
-from harness.alignment.evidence import Fit
 from harness.alignment.numberings import UNKNOWN, Numbering
 from harness.alignment.spellings import misspelling
 from harness.alignment.truth import Scope, Truth
+from harness.alignment.votes import Votes
 from harness.core.arrays import Bools, evenly
 from harness.core.boxes import is_normalized
 from harness.core.names import bare_spelling
 from harness.core.settings import Reading
-from harness.core.table import UNVOUCHED, Table
-from harness.findings import Code, Finding, counted, error, listed, note, warning
+from harness.core.table import Table
+from harness.findings import Finding, counted, error, listed, note, warning
 from harness.geometry.survey import Survey
 
 HIGH_CUT = 0.1  # Evaluation scripts save down to 0.05 or less, and demos cut at 0.25 or more.
 ENOUGH_SCORES = 10  # With fewer, the lowest score and the ties say nothing.
 MANY_TIES = 0.05  # Pairs of scores tie this often only where there are about twenty distinct values or fewer.
-AS_BUSY = 0.4  # On true background, a model has less than this share of its usual count of confident boxes.
-FEW_STRAYS = 3  # Fewer confident boxes on background say nothing.
 MANY_MISSING = 0.1  # Leaving out this share of the images with objects costs several points.
 
 
@@ -48,7 +46,8 @@ def check_scores(table: Table) -> Iterator[Finding]:
             f"{path} has no scores, so AP is undefined and the model has no rank; precision, recall and F1 count every "
             "box. Save the scores (Ultralytics: save_conf=True), or pass --score 1 to score them all alike."
         )
-        yield warning("no-scores", message)
+        tracked = " If the rows end in track ids, pass --row tracked." if table.source.row == "polygon" else ""
+        yield warning("no-scores", message + tracked)
         return
     if len(score) < ENOUGH_SCORES:
         return
@@ -102,41 +101,6 @@ def check_coverage(table: Table, covered: Bools, truth: Truth, scope: Scope) -> 
     yield (warning if len(missing) / total >= MANY_MISSING else note)("low-coverage", message, len(missing))
 
 
-def check_background(
-    table: Table, sample: Table, fit: Fit, truth: Truth, reading: Reading, scope: Scope
-) -> Iterator[Finding]:
-    """A model that finds the objects should not be just as sure on the images that are said to have none."""
-    has_objects = truth.images_with_objects
-    in_scope = np.ones_like(has_objects) if scope.images is None else scope.images
-    is_sure = sample.image < len(has_objects)
-    if sample.score is not None and len(sample) > (count := max(len(table) // 5, 30)):
-        is_sure &= sample.score >= np.partition(sample.score, -count)[-count]
-    image, is_hit = sample.image[is_sure], fit.iou[is_sure] > 0
-    labelled, empty = in_scope & has_objects, in_scope & ~has_objects
-
-    def strays_on(images: Bools) -> int:
-        """None count unless the model is about as busy there as where there are labels."""
-        strays = int(images[image].sum())
-        return strays if strays * labelled.sum() >= AS_BUSY * labelled[image].sum() * images.sum() else 0
-
-    def finding(report: Callable[[Code, str, int], Finding], images: Bools, fix: str) -> Finding:
-        message = (
-            f"{sample.source.path}: {strays_on(images) / len(image):.0%} of the confident boxes are on "
-            f"{counted(int(images.sum()), 'image')} without objects, where they count as false. {fix}"
-        )
-        return report("unlabelled-images", message, int(images.sum()))
-
-    unvouched = empty & truth.table.images.attributes.get(UNVOUCHED, False)
-    if reading.unknown_images == "error" and strays_on(unvouched) >= FEW_STRAYS:
-        fix = "Pass --unknown-images ignore if a filter took their rows, or else --unknown-images background."
-        yield finding(error, unvouched, fix)
-    # Any model has a few confident boxes on background, so it takes a fifth of them to mean anything.
-    elif strays_on(empty) >= max(10, 0.2 * len(image)) and is_hit[labelled[image]].sum() > 0.6 * labelled[image].sum():
-        yield finding(
-            warning, empty, "If those are unlabelled, rather than background, score the others with --only-images."
-        )
-
-
 def check_pixels(table: Table, truth: Truth) -> Iterator[Finding]:
     ours, theirs = table.source.voc_pixels, truth.table.source.voc_pixels
     if (ours is None) != (theirs is None):
@@ -147,13 +111,24 @@ def check_pixels(table: Table, truth: Truth) -> Iterator[Finding]:
         yield note("voc-pixels", f"{table.source.path}: the {side} VOC corners were read as {used}; {other}.")
 
 
-def check_spellings(table: Table, truth: Truth, numbering: Numbering, used: Bools, reading: Reading) -> list[Finding]:
+def check_spellings(
+    table: Table, truth: Truth, numbering: Numbering, used: Bools, votes: Votes, reading: Reading
+) -> list[Finding]:
     """Two spellings stay apart if the predictions or their list have both, or a class map names the rare one."""
     true, found = truth.table.classes, table.classes
     if not len(table):
         return []
     entries = reading.class_map if isinstance(reading.class_map, dict) else {}
     own = {*found.names, *(found.listing.names if found.listing else ())}
+    if truth.misspellings and not found.named:  # Numbers have a class if they find most of its objects.
+        balance = np.bincount(votes.true, np.where(votes.right(numbering.rows), 1, -1))
+        found_well = {true.names[row] for row in np.flatnonzero(balance > 0).tolist()}
+        own |= {
+            name
+            for slip in truth.misspellings
+            if {slip.name, slip.usual} <= found_well
+            for name in (slip.name, slip.usual)
+        }
     # A model that tells two common spellings apart reads letters, and may only have missed a rare one.
     minds_case = any(not slip.is_rare and {slip.name, slip.usual} <= own for slip in truth.misspellings)
     slips = [

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from harness.alignment import prediction_checks as checks
+from harness.alignment.background import with_background_checked
 from harness.alignment.box_diagnosis import diagnose_boxes
 from harness.alignment.classes import join_classes
 from harness.alignment.completion import with_boxes
@@ -19,7 +20,7 @@ from harness.alignment.votes import votes_of, voting_rows
 from harness.core.arrays import Ints, occurring
 from harness.core.boxes import as_fractions, in_units, unsized_images
 from harness.core.settings import Reading
-from harness.core.table import UNVOUCHED, Table
+from harness.core.table import Table
 from harness.findings import Doubt, Finding, InputError, counted, error, has_error, listed, note, raise_errors
 from harness.geometry.survey import survey
 
@@ -47,8 +48,6 @@ def align(table: Table, truth: Truth, reading: Reading, scope: Scope) -> Table:
         replace(table.with_area(None), rivals=()), rows, used, true.images, reading.unknown_images == "background"
     )
     table = with_boxes(_in_units_of(truth, table, pixel_rows, findings))
-    if reading.unknown_images == "ignore" and UNVOUCHED in true.images.attributes:
-        table = table.take(~true.images.attributes[UNVOUCHED][table.image])
     table = _checked_rows(table, reading, findings)
 
     sample = table.take(confident_rows(table, len(true)))
@@ -64,11 +63,11 @@ def align(table: Table, truth: Truth, reading: Reading, scope: Scope) -> Table:
     findings += [
         *checks.check_scores(table),
         *checks.check_coverage(table, covered, truth, scope),
-        *checks.check_background(table, sample, fit, truth, reading, scope),
         *checks.check_pixels(table, truth),
     ]
-    raise_errors(findings)
-    return replace(table, findings=tuple(findings))
+    table = with_background_checked(replace(table, findings=tuple(findings)), sample, fit, truth, reading, scope)
+    raise_errors(table.findings)
+    return table
 
 
 def _likeliest(table: Table, rows: Ints, truth: Truth, reading: Reading, findings: list[Finding]) -> Table:

@@ -31,6 +31,7 @@ ROUND_FACTORS = (1, 0.5, 0.25, 0.1, 0.05, 0.01, 0.001, 0.0001, 0.000001)
 ROUND_LEADS = (1.3, 0.15)  # The rounder a number is, the larger the lead that it takes to pass it over.
 NEAR = 0.85  # An estimate with this share of the best gain may do as well once it is refined.
 MOST_REFINED = 4
+MOST_NEIGHBOURS = 100_000  # In dense images fewer boxes are fitted, so that they meet about so many objects in all.
 FIRST_LOOK, HOPELESS = 40, 0.1  # An estimate that loses this much IoU a box on so many is not tried on the rest.
 PROMISING = 0.01  # A first estimate is worth refining if it gains this much IoU on each box that it moves.
 
@@ -48,15 +49,27 @@ class Fitted:
 def fitted_resizings(sample: Table, truth: Truth, current: Fit, most_pairs: int) -> list[Fitted]:
     """Those that fit better than `current` does, the simplest first."""
     sides = Sides(sample.images.sizes[sample.image])
-    resizings = _resizings(sample, sides)
+    resizings, neighbours = _resizings(sample, sides), np.append(np.diff(truth.index.image_starts), 0)
+    rows = evenly(len(sample), MOST_NEIGHBOURS // max(int(neighbours.take(sample.image, mode="clip").mean()), 1) + 10)
+    part, iou = sample.take(rows), current.iou[rows]
     with np.errstate(all="ignore"):  # Empty boxes and unknown sizes give NaN, which agrees with nothing.
         estimates = first_estimates(sample, truth, most_pairs)
         starts = [start for own in resizings if not own.is_variant for start in _starts(own, estimates)]
-        if not _promising(starts, sample, truth, current):
+        if not _promising(starts, part, truth, iou):
             return []
         starts = [start for own in resizings for start in _starts(own, estimates, or_round=True)]
-        found = [_refined(*start, sample, sides, truth) for start in _promising(starts, sample, truth, current)]
+        refined = [(own, _refined(own, numbers, part, truth)) for own, numbers in _promising(starts, part, truth, iou)]
+        found = [
+            Fitted(
+                own.meaning.format(*numbers), own.undone(sample.box, sides, numbers), len(numbers), _is_usual(numbers)
+            )
+            for own, numbers in refined
+        ]
     return sorted(found, key=lambda own: (own.unknowns, not own.is_usual))
+
+
+def _is_usual(numbers: Sequence[float]) -> bool:
+    return len(numbers) < 2 and all(number > 0 and number % STRIDES[0] == 0 for number in numbers)
 
 
 def _starts(resizing: Resizing, estimates: dict[Unknown, float], or_round: bool = False) -> list[Start]:
@@ -72,11 +85,11 @@ def _starts(resizing: Resizing, estimates: dict[Unknown, float], or_round: bool 
     return [(resizing, [own * to / numbers[0] for own in numbers]) for to in (numbers[0], side, side - STRIDES[0])]
 
 
-def _promising(starts: list[Start], sample: Table, truth: Truth, current: Fit) -> list[Start]:
+def _promising(starts: list[Start], sample: Table, truth: Truth, iou: Floats) -> list[Start]:
     """The few that gain most, and the first few that come near those, with one start for each resizing."""
     few = evenly(len(sample), FIRST_LOOK)
-    starts = list(compress(starts, _gains(starts, sample.take(few), truth, current.iou[few])[0] > -HOPELESS * len(few)))
-    gains, counts = _gains(starts, sample, truth, current.iou)
+    starts = list(compress(starts, _gains(starts, sample.take(few), truth, iou[few])[0] > -HOPELESS * len(few)))
+    gains, counts = _gains(starts, sample, truth, iou)
     best = gains.max(initial=1)
     rising = np.argsort(gains, kind="stable").tolist()
     best_start = {starts[row][0].meaning: row for row in rising if gains[row] > max(PROMISING * counts[row], best / 2)}
@@ -111,8 +124,9 @@ def _resizings(sample: Table, sides: Sides) -> list[Resizing]:
     return [*(of_fractions() if is_normalized(sample.source.box) else ()), *of_pixels(), *OF_ANY_SIZE, *SHIFTED]
 
 
-def _refined(resizing: Resizing, numbers: list[float], sample: Table, sides: Sides, truth: Truth) -> Fitted:
+def _refined(resizing: Resizing, numbers: list[float], sample: Table, truth: Truth) -> list[float]:
     """Each number in turn is moved to where the boxes overlap most, and then to the roundest that does as well."""
+    sides = Sides(sample.images.sizes[sample.image])
 
     def tried(place: int, values: Sequence[float]) -> Floats:
         trials = ([*numbers[:place], value, *numbers[place + 1 :]] for value in values)
@@ -130,7 +144,4 @@ def _refined(resizing: Resizing, numbers: list[float], sample: Table, sides: Sid
         units = ROUND_FACTORS if name.endswith("factor") else ROUND_PIXELS
         values = [round(numbers[place] / unit) * unit for unit in units]
         numbers[place] = values[first_alike(tried(place, values), np.geomspace(*ROUND_LEADS, len(values)))]
-    is_usual = len(numbers) < 2 and all(number > 0 and number % STRIDES[0] == 0 for number in numbers)
-    return Fitted(
-        resizing.meaning.format(*numbers), resizing.undone(sample.box, sides, numbers), len(numbers), is_usual
-    )
+    return numbers

@@ -8,7 +8,7 @@ import numpy as np
 
 from harness.core.names import bare_spelling
 from harness.core.table import Table
-from harness.findings import Finding, Severity, counted, quoted
+from harness.findings import Finding, Severity, counted, listed, note, quoted
 from harness.support.frozen import frozen
 
 RARE = 0.5  # A slip has at most this share of the rows that the usual spelling has.
@@ -58,4 +58,6 @@ def respelt(truth: Table, respellings: Sequence[tuple[str, str]]) -> Table:
     if truth.classes.declared or not moves or not moves.keys().isdisjoint(moves.values()):
         return truth
     target = np.array([moves.get(row, row) for row in range(len(truth.classes))], np.int32)
-    return replace(truth, label=target[truth.label]).in_classes(target == np.arange(len(target)))
+    merged = replace(truth, label=target[truth.label]).in_classes(target == np.arange(len(target)))
+    pairs = [f"{quoted(truth.classes.names[row])} into {quoted(truth.classes.names[to])}" for row, to in moves.items()]
+    return merged.noting(note("class-spelling", f"{truth.source.path}: --class-map merged {listed(pairs)} here too."))

@@ -43,20 +43,20 @@ class _Batch:
 class Accumulator:
     """Collects predictions and targets. It can be pickled and merged, and an image seen again counts once.
 
-    `box` is the layout of both sides, and `classes` names the labels, as a list or a dict.
+    `box` is the layout of both sides, `xyxy` if it is not stated, and `classes` names the labels, as a list or a dict.
     """
 
     def __init__(
         self,
         protocol: str = "coco",
         *,
-        box: str = "xyxy",
+        box: str | None = None,
         classes: Sequence[str] | Mapping[int, str] | None = None,
         **options: object,
     ) -> None:
         protocol_named(protocol)
         parse_options({"box": box, **options}, SCORING_OPTIONS)
-        self._protocol, self._box, self._options = protocol, box, options
+        self._protocol, self._box, self._options = protocol, box or "xyxy", {"box": box, **options}
         self._names = None if classes is None else dict(classes if isinstance(classes, Mapping) else enumerate(classes))
         self.reset()
 

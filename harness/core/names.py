@@ -10,6 +10,9 @@ Id = int | str
 PICTURE_SUFFIXES = frozenset("avif bmp dng gif heic heif jfif jp2 jpeg jpg mpo pgm png ppm tif tiff webp".split())
 _WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,39})(\.0+)?")
 _CLASS_NUMBER = re.compile(r"[+-]?[0-9]{1,9}(\.[0-9]*)?([eE][+-]?[0-9]{1,2})?")
+BACKUP_WORDS = frozenset("backup backups bak".split())
+# A folder with one of these words may be a backup, but also a class or a part of the set.
+SET_ASIDE_WORDS = frozenset("old copy orig original originals trash removed deleted archive archived unused".split())
 
 
 def as_id(value: Any) -> Id | None:
@@ -42,6 +45,11 @@ def without_picture_suffix(name: str) -> str:
 
 
 def bare_spelling(name: str) -> str:
-    """What is left of a class's name without case, character width and trailing punctuation."""
+    """What is left of a class's name without case, character width, and trailing punctuation, signs or spaces."""
     folded = unicodedata.normalize("NFKC", name).casefold()
-    return re.sub(r"[\W_]+$", "", folded) or folded
+    return folded.rstrip("".join(own for own in folded if unicodedata.category(own)[0] in "PSZ")) or folded
+
+
+def words_of(name: str) -> set[str]:
+    """Those of a file's or a folder's name, in lower case."""
+    return set(re.findall(r"[^\W\d_]+", re.sub(r"back[-_ ]up", "backup", name.lower())))

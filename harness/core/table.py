@@ -91,6 +91,7 @@ class Classes:
     declared: bool = False  # the file lists its classes, so any other is a mistake
     ids: Sequence[Id] | None = None  # COCO category ids
     positions: Sequence[int] | None = None  # the numbers of a text file
+    spellings: Sequence[str] | None = None  # those numbers as written, where some have leading zeros
     parent_id: Id | None = None  # an unused category above all the others, as Roboflow writes; not in the list
     listing: "Classes | None" = None  # the class list that came with predictions, for their numbers to point into
     frequencies: Sequence[str] | None = None  # LVIS: r, c or f
@@ -267,7 +268,9 @@ class Table:
         names = [own.names[row] for row in rows]
         ids, positions = own.ids and [own.ids[row] for row in rows], own.positions and [own.positions[r] for r in rows]
         place = np.cumsum(kept, dtype=np.int32) - np.int32(1)
-        return replace(self, classes=replace(own, names=names, ids=ids, positions=positions), label=place[self.label])
+        spellings = own.spellings and [own.spellings[row] for row in rows]
+        classes = replace(own, names=names, ids=ids, positions=positions, spellings=spellings)
+        return replace(self, classes=classes, label=place[self.label])
 
     def for_each_reading(self, change: Callable[["Table"], "Table"]) -> "Table":
         """The table and its rivals, all changed alike."""

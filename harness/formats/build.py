@@ -1,5 +1,6 @@
 """Pieces that several readers use to put a table together."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -25,7 +26,6 @@ def merge_codes(pieces: Sequence[tuple[Sequence[Key], Ints]]) -> list[Key]:
 
 
 def has_leading_zero(label: str) -> bool:
-    """`007` is a name, which must not merge with `7`."""
     return len(label) > 1 and label[0] == "0" and label.isdigit()
 
 
@@ -79,3 +79,9 @@ def left_out(where: str, field: str, count: int, effect: str) -> Finding:
     return warning(
         "field-left-out", f"{where}: {field} was left out ({counted(count, 'such box')}), so {effect}.", count
     )
+
+
+def padded_twins(labels: Sequence[str]) -> list[str]:
+    """Those such as `007`, where another label spells the same number. They are names, and must not merge."""
+    counts = Counter(map(class_number, labels))
+    return [label for label in labels if has_leading_zero(label) and counts[class_number(label)] > 1]

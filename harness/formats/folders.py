@@ -1,18 +1,17 @@
 """The files below a folder, the splits that they lie under, and the backups among them."""
 
 import os
-import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from harness.core.names import PICTURE_SUFFIXES
+from harness.core.names import BACKUP_WORDS, PICTURE_SUFFIXES, SET_ASIDE_WORDS, words_of
 from harness.findings import Finding, listed, note
 from harness.formats import files
 from harness.formats.splits import purpose_of
 from harness.support.frozen import frozen
 
-_BACKUP = frozenset("backup backups bak".split())
-_SET_ASIDE = frozenset("old copy orig original originals trash removed deleted archive archived unused".split())
+MOST_LISTS = 3  # So many files may be lists of classes or images, and no labels.
 _NEUTRAL = frozenset("label labels annotation annotations xml txt gt files data of my v".split())
 
 
@@ -46,12 +45,12 @@ class Folder:
 
     def without_backups(self, *suffixes: str) -> tuple["Folder", list[Finding]]:
         """A name such as `old` marks a backup only beside files of these kinds, since it may also be a class's."""
-        folders = {name.rpartition("/")[0] for name in self.files(*suffixes)}
+        folders = Counter(name.rpartition("/")[0] for name in self.files(*suffixes))
         steps = {(above, name) for folder in folders for above, name in _steps(folder)}
         backups = sorted(
             f"{above}/{name}/".lstrip("/")
             for above, name in steps
-            if _is_backup(name, is_beside_files=above in folders)
+            if _is_backup(name, is_beside_labels=folders[above] > MOST_LISTS)
         )
         if not backups:
             return self, []
@@ -66,10 +65,10 @@ class Folder:
         return cls(path.parent, {suffix: [path.name]})
 
 
-def _is_backup(name: str, is_beside_files: bool) -> bool:
+def _is_backup(name: str, is_beside_labels: bool) -> bool:
     """`labels_backup_2` is one, but `backup_camera` is not."""
-    words = set(re.findall(r"[^\W\d_]+", re.sub(r"back[-_ ]up", "backup", name.lower()))) - _NEUTRAL
-    return bool(words) and words <= _BACKUP | _SET_ASIDE and (is_beside_files or not words.isdisjoint(_BACKUP))
+    words = words_of(name) - _NEUTRAL
+    return bool(words) and words <= BACKUP_WORDS | SET_ASIDE_WORDS and (is_beside_labels or bool(words & BACKUP_WORDS))
 
 
 def _steps(folder: str) -> list[tuple[str, str]]:

@@ -58,18 +58,18 @@ def _splits(dataset: Dataset) -> tuple[dict[str, Table], list[Finding]]:
         if sources.load(dataset.source, replace(reading, split=None)).source.split is None:
             return {}, []
         names: Sequence[str] = ("train", "val", "test")  # A description may give them all one place.
-        is_listed = False
+        present: Sequence[str] = ()
     except SeveralSplits as several:
-        names, is_listed = [*several.choices, "val", "test"], True
+        names, present = [*several.choices, "val", "test"], several.choices
     except InputError:
         return {}, []
     splits: dict[str, Table] = {}
     remarks = []
-    for name in names:
+    for name in dict.fromkeys(names):
         try:
             table = sources.load(dataset.source, replace(reading, split=name))
         except InputError as failure:
-            if is_listed and name in names[:-2] and name != reading.split:
+            if name in present and name != reading.split:
                 remarks.append(note("split-leak", f"The split {name} was not compared with the others. {failure}"))
             continue
         if table.source.split and purpose_of(name) != "trainval":

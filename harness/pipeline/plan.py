@@ -92,8 +92,11 @@ def dataset_reading(given: Given) -> Reading:
         entries = read_class_map(class_map, given.get("encoding"))
     except InputError:
         return reading  # The model that it belongs to will say what is wrong.
+    kept = set(entries.values())  # A name that is mapped to is a class of its own.
     pairs = (
-        (name, to) for name, to in entries.items() if to and name != to and bare_spelling(name) == bare_spelling(to)
+        (name, to)
+        for name, to in entries.items()
+        if to and name not in kept and bare_spelling(name) == bare_spelling(to)
     )
     return replace(reading, respellings=tuple(pairs))
 

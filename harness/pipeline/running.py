@@ -36,7 +36,7 @@ def _scored(bench: Bench, scorer: Scorer, on_model_done: Callable[[], None]) -> 
     def score(model: Model) -> list[Entry]:
         entries = scorer(bench, model)
         on_model_done()
-        return [replace(entry, path=model.path) for entry in entries]
+        return [replace(entry, path=model.path) for entry in entries]  # A reused or remote one has another.
 
     dataset = bench.dataset
     by_protocol = zip(*parallel_map(score, dataset.models), strict=True)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from harness.alignment.splits import SplitFit, fit_of_split, likeliest_split
 from harness.alignment.truth import Truth
 from harness.core.table import Table
-from harness.findings import Finding, InputError, note
+from harness.findings import Finding, InputError, note, quoted
 from harness.formats import sources
 from harness.formats.splits import ALL, SeveralSplits, purpose_of
 from harness.pipeline.loading import load_truth
@@ -20,7 +20,7 @@ def fitting_split(dataset: Dataset, several: SeveralSplits, with_pictures: bool)
         return Once(lambda: load_truth(dataset.source, replace(dataset.reading, split=split), with_pictures))
 
     truths = {split: loader(split) for split in (*several.choices, ALL)}
-    chosen = set()
+    chosen: dict[str | None, str] = {}  # a model for each split
     broken: list[Finding] = []
     for model in dataset.models:
         try:
@@ -29,9 +29,10 @@ def fitting_split(dataset: Dataset, several: SeveralSplits, with_pictures: bool)
             broken += failure.findings
             continue
         if len(table):
-            chosen.add(_split_of(table, truths, several))
-    if len(chosen) != 1 or (split := chosen.pop()) is None:
-        raise InputError([*broken, *several.findings])
+            chosen.setdefault(_split_of(table, truths, several), model.name)
+    if len(chosen) != 1 or (split := next(iter(chosen))) is None:
+        fits = "".join(f" {quoted(name)} fits {own or 'no single one'}." for own, name in chosen.items())
+        raise InputError([*broken, *(replace(found, message=found.message + fits) for found in several.findings)])
     truth = truths[split]()
     part = "the whole file" if split == ALL else f"the split {split}"
     message = f"{truth.table.source.path}: the predictions fit only {part}, so that was read."

@@ -2,22 +2,24 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 
 from harness.core.results import Board, Columns, Entry, Run
 from harness.findings import Finding
 
 _START = r"(?<![^\s(\[=,'\"])"
 _FOLDERS = re.compile(rf"{_START}(?:[A-Za-z]:)?[/\\]+(?:[^\s/\\'\"]+[/\\])+")
-_ABSOLUTE = re.compile(r"(?:[A-Za-z]:)?[/\\]")
+_ROOT = re.compile(rf"{_START}(?:[A-Za-z]:)?[/\\]")
 
 
-def without_folders(text: str, folders: Iterable[str] = ()) -> str:
+def without_folders(text: str, folders: Container[str]) -> str:
     """A path below one of the folders starts from the deepest. Any other absolute path keeps only its last part."""
-    for folder in sorted(folders, key=len, reverse=True):
-        if folder in text:
-            text = re.sub(_START + re.escape(os.path.join(folder, "")), "", text)
+    for start in reversed([found.start() for found in _ROOT.finditer(text)]):
+        ends = (end for end in range(len(text) - 1, start, -1) if text[end] == os.sep)
+        if end := next((end for end in ends if text[start:end] in folders), None):
+            text = text[:start] + text[end + 1 :]
     return _FOLDERS.sub(_unless_a_name, text)
 
 
@@ -28,7 +30,7 @@ def _unless_a_name(folders: re.Match[str]) -> str:
 
 def image_names(names: Sequence[str]) -> list[str]:
     """An image that its file names by an absolute path keeps only its own folder, which may tell it from another."""
-    return ["/".join(re.split(r"[/\\]+", name)[-2:]).lstrip("/") if _ABSOLUTE.match(name) else name for name in names]
+    return ["/".join(re.split(r"[/\\]+", name)[-2:]).lstrip("/") if _ROOT.match(name) else name for name in names]
 
 
 def _with_image_names(columns: Columns) -> Columns:
@@ -36,9 +38,7 @@ def _with_image_names(columns: Columns) -> Columns:
 
 
 def published(run: Run) -> Run:
-    def text(value: str) -> str:
-        return without_folders(value, run.folders)
-
+    text = partial(without_folders, folders=set(run.folders))
     boards = tuple(_board(board, text) for board in run.boards)
     return replace(run, boards=boards, run_findings=_findings(run.run_findings, text))
 

@@ -20,6 +20,8 @@ from input.files import (
 from reference.oracles.coco import coco_scores
 from reference.scenes import Scene, class_names, make_scene, without
 
+import harness
+
 OBJECTS = SCENE.truth["annotations"]
 
 
@@ -150,10 +152,22 @@ def test_track_ids_without_scores(evaluate, tmp_path):
 
 
 @pytest.mark.parametrize("options", [[], ["--row", "tracked"]])
-def test_track_ids_after_polygons(evaluate, tmp_path, options):
+@pytest.mark.parametrize("tracks", [2, 900])
+def test_track_ids_after_polygons(evaluate, tmp_path, options, tracks):
     def row(name, box, score):
         left, top, right, bottom = box
-        return [name, left, top, right, top, right, bottom, left, bottom, score, 3 + int(score * 1000)]
+        return [
+            name,
+            left,
+            top,
+            right,
+            top,
+            right,
+            bottom,
+            *[left, bottom] * (1 + name),
+            score,
+            1 + int(score * 1000) % tracks,
+        ]
 
     evaluate(
         SCENE.truth, write_rows(tmp_path / "model", SCENE, SCENE.results, row, "xyxy-normalized"), *options
@@ -254,3 +268,45 @@ def test_columns_of_a_table_of_predictions(evaluate, tmp_path):
     pooled = [f"{header},model", *(f"{row},{name}" for name in "ab" for row in rows)]
     evaluate(SCENE.truth, put(path, "\n".join(pooled))).says("error", "ambiguous-columns", "several models")
     evaluate(SCENE.truth, put(path, "\n".join(pooled[: len(rows) + 1]))).scores()
+
+
+@pytest.mark.parametrize(("true", "found"), [("{:02d}", "{}"), ("{}", "{:03d}"), ("{:02d}", "{:02d}")])
+def test_class_numbers_with_zeros_in_front(evaluate, tmp_path, true, found):
+    truth, model = (with_names([form.format(number) for number in (1, 2, 10)]) for form in (true, found))
+    evaluate(TRUTH["csv"](tmp_path, truth), PREDICTIONS["csv"](tmp_path, model)).scores()
+
+
+@pytest.mark.parametrize("side", ["truth", "results"])
+def test_only_one_side_has_both_007_and_7(evaluate, tmp_path, side):
+    scene = with_names(["007", "7", "8"])
+    if side == "truth":
+        scene = Scene(
+            scene.truth, changed(scene.results, category_id=lambda r: {2: 3}.get(r["category_id"], r["category_id"]))
+        )
+    else:
+        scene = with_truth(
+            scene, annotations=changed(OBJECTS, category_id=lambda o: {2: 3}.get(o["category_id"], o["category_id"]))
+        )
+    evaluate(TRUTH["csv"](tmp_path, scene), PREDICTIONS["csv"](tmp_path, scene)).scores(scene)
+
+
+def test_a_vowel_sign_is_no_punctuation(evaluate, tmp_path):
+    scene = with_names(["लड़का", "लड़की", "x"], Scene(SCENE.truth, [r for r in SCENE.results if r["category_id"] != 2]))
+    evaluate(TRUTH["voc"](tmp_path, scene), PREDICTIONS["csv"](tmp_path, scene)).scores(scene)
+
+
+def test_further_columns_that_hold_something_else():
+    frame = harness.load(SCENE.truth).to_pandas()
+    frame = frame.assign(img=[[1]] * len(frame), dataset=[{}] * len(frame), ignore="ask later")
+    assert harness.evaluate(frame, SCENE.results).metrics["AP"] == pytest.approx(files.expected()["AP"], abs=1e-9)
+
+
+def test_names_that_numbers_hold_apart(evaluate, tmp_path):
+    """The predictions' numbers are positions among the names in alphabetical order."""
+    scene = with_names(["A+", "A-", "B"], make_scene(1, images=30))
+
+    def thinned(records):
+        return [r for r in records if r["category_id"] != 2 or r["image_id"] < 6]
+
+    scene = Scene(scene.truth | {"annotations": thinned(scene.truth["annotations"])}, thinned(scene.results))
+    evaluate(TRUTH["voc"](tmp_path, scene), PREDICTIONS["yolo"](tmp_path, scene)).scores(scene)

@@ -168,3 +168,12 @@ def test_a_copy_of_one_file(evaluate, tmp_path, name):
     truth = TRUTH["voc"](tmp_path)
     shutil.copy(truth / "000002.xml", truth / f"{name}.xml")
     evaluate(truth, PREDICTIONS["voc"](tmp_path)).says("error", "ambiguous-folder", name)
+
+
+def test_a_folder_for_each_class(evaluate, tmp_path):
+    truth = TRUTH["text"](tmp_path)
+    for path in list(truth.iterdir()):
+        put(truth / ("trash" if path.stem < "000004" else "glass") / path.name, path.read_text())
+        path.unlink()
+    put(truth / "classes.txt", "class00\nclass01\nclass02\n")
+    evaluate(truth, PREDICTIONS["text"](tmp_path)).scores()

@@ -102,3 +102,15 @@ def test_sides_in_two_layouts_and_the_key_crowd():
             filled(drawn, **options).compute()
     found = filled(drawn, box="xywh", truth_box="xyxy").compute()
     assert found.metrics["AP"] == pytest.approx(coco_scores(scene).metrics["AP"], abs=1e-9)
+
+
+def test_a_stated_layout_overrules_a_doubt_about_the_scale():
+    boxes = np.random.default_rng(0).uniform(0, 400, (40, 1, 2)) + np.array([[0], [60]])
+    targets = [{"image_id": key, "boxes": box.reshape(1, 4), "labels": [0]} for key, box in enumerate(boxes)]
+    predictions = [{"boxes": own["boxes"] / 4, "scores": [0.9], "labels": [0]} for own in targets]
+    unstated, stated = harness.Accumulator(), harness.Accumulator(box="xyxy")
+    for accumulator in (unstated, stated):
+        accumulator.update(predictions, targets)
+    with pytest.raises(harness.InputError, match="box-scale"):
+        unstated.compute()
+    assert stated.compute().metrics["AP"] == 0

@@ -14,7 +14,14 @@ from harness.core.names import Id, as_id, bare_spelling, class_number, clean_nam
 from harness.core.settings import Reading
 from harness.core.table import AREA, Classes, Images, Source, Table
 from harness.findings import Finding, counted, quoted, warning
-from harness.formats.build import classes_of_labels, distinct_names, has_leading_zero, known_sizes, malformed
+from harness.formats.build import (
+    classes_of_labels,
+    distinct_names,
+    has_leading_zero,
+    known_sizes,
+    malformed,
+    padded_twins,
+)
 from harness.formats.splits import choose_part, purpose_of
 from harness.support.frozen import frozen
 
@@ -168,8 +175,10 @@ def _classes(keys: dict[str, Keyed]) -> tuple[Classes, Ints]:
     numbered = all(class_number(text) is not None for text in texts)
     if numbered and "class" in keys and (names := _names_of_numbers(keys)):
         texts, numbered = names, False
-    numbered = numbered and not any(map(has_leading_zero, texts))
-    classes, rows = classes_of_labels(texts, numbered)
+    classes, rows = classes_of_labels(texts, numbered and not padded_twins(texts))
+    if not classes.named and any(map(has_leading_zero, texts)):
+        spelling_of = dict(zip(rows.tolist(), texts, strict=True))
+        classes = replace(classes, spellings=[spelling_of[row] for row in range(len(classes))])
     return classes, np.append(rows, np.int32(-1))[label]
 
 

@@ -73,6 +73,7 @@ BOX_NAMES: dict[Layout, tuple[tuple[str, ...], ...]] = {
 }
 BOX_FIELDS = ("box0", "box1", "box2", "box3")
 KEY_FIELDS = ("image", "image_id", "class", "class_name", "category_id", "class_id", "split", "model")
+NEARLY_ALL = 0.9  # The odd row may be wrong about its image's size, or may have been clipped.
 EXPECTED = "columns for the image, the class and the box, such as image, class, xmin, ymin, xmax, ymax, score"
 
 
@@ -83,6 +84,11 @@ class Header:
     is_open_images: bool
     headings: Sequence[str] = ()
     others: dict[str, list[int]] = field(default_factory=dict)  # further columns that fit a field, or may matter
+
+    @property
+    def required(self) -> list[int]:
+        """Those that must be readable. The others may turn out to hold something else."""
+        return [place for name, place in self.places.items() if name not in ("ignore", "class_name")]
 
     def columns(self, are_keys: bool) -> list[int]:
         """Those of ids and names, or those of numbers."""
@@ -111,8 +117,10 @@ def recognize(headings: Iterable[object]) -> Header | None:
             del found["class_name"]
         places = {name: own[0] for name, own in found.items() if name not in ("split", "angle", "model")}
         others = {name: own[name in places :] for name, own in found.items()} | {"corner": columns(["x3", "x4"])}
-        if layout == "xyxy":  # A lone `x` beside corners is a centre or a map's, and no second box.
-            others |= {"box0": [], "box1": [], "width": columns(_WIDTH), "height": columns(_HEIGHT)}
+        for name in BOX_FIELDS[:2]:  # A plain `x` beside a named edge is a centre or a map's, and no second box.
+            others[name] = [place for place in others[name] if len(plain[place]) > 1]
+        if layout == "xyxy":
+            others |= {"width": columns(_WIDTH), "height": columns(_HEIGHT)}
         is_open_images = {"imageid", "labelname"} <= set(plain)
         return Header(places, as_fractions(layout) if is_open_images else layout, is_open_images, written, others)
     return None
@@ -132,12 +140,12 @@ def settle(header: Header, keyed: dict[int, Keyed], numbered: dict[int, Floats],
     if others("corner"):
         message = f"{path} has four corners for each box, which are not read. Write the xmin, ymin, xmax and ymax."
         raise InputError.of("foreign-format", message)
-    places = dict(header.places)
+    places = {name: place for name, place in header.places.items() if place in keyed or place in numbered}
     image = keyed[places.get("image_id", places.get("image", -1))][1]
     sides = list(zip(*(others(name) for name in _side_fields(header)), strict=False))
     with np.errstate(invalid="ignore", over="ignore"):  # Numbers that are not finite get their own finding.
         places |= _sizes(header, sides, numbered, image, refuse)
-    for name in header.places.keys() - {"class_name", *_side_fields(header)}:
+    for name in places.keys() - {"class_name", *_side_fields(header)}:
         for other in others(name):
             if not _agrees(header, name, other, keyed, numbered):
                 raise refuse(places[name], other, f"the {'box' if name in BOX_FIELDS else name}")
@@ -172,14 +180,14 @@ def _names_splits(heading: str, column: Keyed) -> bool:
 def _follows(column: Keyed, first: Keyed) -> bool:
     """Whether the first column's value fixes this one's, so that this one tells no more rows apart."""
     rows = (first[1] >= 0) & (column[1] >= 0)
-    return _is_constant(column[1][rows], first[1][rows])
+    return _share_in_step(column[1][rows], first[1][rows]) == 1
 
 
-def _is_constant(values: Array, group: Ints) -> bool:
-    """Whether all the rows of a group have one value."""
+def _share_in_step(values: Array, group: Ints) -> float:
+    """The share of the rows that have the value of their group's last row."""
     one_of = np.zeros(group.max(initial=0) + 1, values.dtype)
     one_of[group] = values
-    return bool((one_of[group] == values).all())
+    return float(np.mean(one_of[group] == values)) if len(values) else 1.0
 
 
 def _agrees(header: Header, name: str, other: int, keyed: dict[int, Keyed], numbered: dict[int, Floats]) -> bool:
@@ -222,10 +230,10 @@ def _sizes(
         boxed = rows & ~np.isnan(box_sides).any(axis=1)
         # VOC's sides are a pixel longer than the corners' difference, and clipping may have changed a few.
         rounding = 1.01 if np.nanmax(box_sides, initial=0) > 2 else 0.01
-        if boxed.any() and np.mean((np.abs(sides - box_sides)[boxed] <= rounding).all(axis=1)) >= 0.9:
+        if boxed.any() and np.mean((np.abs(sides - box_sides)[boxed] <= rounding).all(axis=1)) >= NEARLY_ALL:
             continue
         are_fractions = np.nanmax(sides, initial=0) <= 1
-        if not are_fractions and all(_is_constant(side, image[rows]) for side in sides[rows].T):
+        if not are_fractions and all(_share_in_step(side, image[rows]) >= NEARLY_ALL for side in sides[rows].T):
             if "image_width" not in places.keys() | found.keys():
                 found |= {"image_width": pair[0], "image_height": pair[1]}
         elif not (are_fractions and header.layout == "xyxy"):  # A copy of the box in fractions does no harm.

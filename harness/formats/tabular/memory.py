@@ -98,11 +98,18 @@ def from_frame(frame: "pd.DataFrame", reading: Reading) -> Table:
     keyed: dict[int, Keyed] = {}
     numbers: dict[int, Floats] = {}
     for place in header.columns(are_keys=True):
-        values = pd.Categorical(frame.iloc[:, place])
+        try:
+            values = pd.Categorical(frame.iloc[:, place])
+        except TypeError:  # It holds lists or the like, and so is no second image, class or split.
+            if place in header.required:
+                raise malformed(
+                    FRAME, f"the column {quoted(frame.columns[place])} must hold names or numbers"
+                ) from None
+            continue
         keyed[place] = values.categories.tolist(), values.codes.astype(np.int32)
     for place in header.columns(are_keys=False):
         column = frame.iloc[:, place]
-        if place in header.places.values() or pd.api.types.is_numeric_dtype(column):
+        if place in header.required or pd.api.types.is_numeric_dtype(column):
             numbers[place] = as_floats(column.to_numpy(na_value=np.nan), f"The column {quoted(column.name)}")
     stated = frame.attrs.get("box") if header.layout == "xywh" else None
     source = Source(FRAME, "frame", reading.box or stated or header.layout, unit="row")
@@ -134,7 +141,7 @@ def _without_emptied_images(table: Table, frame: "pd.DataFrame", fields: Fields)
     is_listed |= np.array([name in named for name in table.images.names])
     if is_listed.all():
         return table
-    if "objects_by_class" not in frame.attrs and (frame.index.dtype.kind != "i" or frame.index.max() < len(frame)):
+    if "objects_by_class" not in frame.attrs and (frame.index.dtype.kind != "i" or frame.index.max() <= len(frame)):
         # No row is known to be gone, so the predictions must show whether these are background.
         return replace(table, images=replace(table.images, attributes={UNVOUCHED: ~is_listed}))
     message = (

@@ -116,7 +116,7 @@ def _read_body(
             try:
                 numbers[place].append(_numbers(columns[place], headings[place], path, lines[-1], delimiter))
             except InputError:
-                if place in header.places.values():
+                if place in header.required:
                     raise
                 del numbers[place]  # A column of words is no second box or score.
     keyed = {place: _keyed(parts) for place, parts in keys.items()}

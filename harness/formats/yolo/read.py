@@ -5,7 +5,6 @@ table carries the others as rivals, for the overlap with the ground truth to set
 """
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -22,7 +21,7 @@ from harness.core.settings import Reading
 from harness.core.shapes import Ragged
 from harness.core.table import Images, Source, Table
 from harness.findings import InputError, counted, quoted, raise_errors
-from harness.formats.build import classes_of_labels, has_leading_zero, malformed, voc_pixels_for
+from harness.formats.build import classes_of_labels, malformed, padded_twins, voc_pixels_for
 from harness.formats.rows.scan import Rows, read_rows
 from harness.formats.yolo.joined import joined_rows
 from harness.support.frozen import frozen
@@ -83,7 +82,7 @@ def read_labels(
             f"expected a whole class number and then numbers, but the row starts {quoted(rows.labels[rows.label[row]])}"
         )
         raise malformed(source.locate(row), problem)
-    if numbered and (twins := _padded_twins(rows.labels)):
+    if numbered and (twins := padded_twins(rows.labels)):
         problem = f"the class {quoted(twins[0])} is also written without its zeros. Write each class number in one way"
         raise malformed(source.locate(int(np.argmax(rows.label == rows.labels.index(twins[0])))), problem)
     if len(rows) and rows.length.min() < 4:
@@ -115,15 +114,9 @@ def read_labels(
     return replace(first.noting(*doubts) if first.source.row == "polygon" else first, rivals=tuple(rivals))
 
 
-def _padded_twins(labels: Sequence[str]) -> list[str]:
-    """Those such as `007`, where another label spells the same number."""
-    counts = Counter(map(class_number, labels))
-    return [label for label in labels if has_leading_zero(label) and counts[class_number(label)] > 1]
-
-
 def _has_named_pixels(rows: Rows) -> bool:
     """Digits may be names among letters, as on number plates, and be the most common ones."""
-    twins = _padded_twins(rows.labels)
+    twins = padded_twins(rows.labels)
     is_word = np.array([label[0].isalpha() or label in twins for label in rows.labels], bool)
     if not is_word.any() or rows.length.min() < 4:
         return False
@@ -188,9 +181,16 @@ def _meanings(
 
 
 def _ends_in_track_ids(rows: Rows) -> bool:
-    """After fractions, a whole number above 2 is neither a coordinate nor a point's visibility."""
-    last = rows.last()
-    return bool(last.max() > 2 and _are_whole(last[last > 1]) and np.abs(rows.columns(0, 4)).max() <= 2)
+    """After fractions and a score, a whole number above 1 is an id. With no score before it, it may be the score."""
+    last, length = rows.last(), rows.length
+    if last.max() <= 1 or not _are_whole(last[last > 1]) or np.abs(rows.columns(0, 4)).max() > 2:
+        return False
+    # A pose has three numbers for each point, the last of which may be a visibility of 2.
+    beyond_points = (length[0] - 4) % 3 if length.min() == length.max() else None
+    if beyond_points == 0 and last.max() == 2 and _are_whole(rows.columns(6, 1)):
+        return False
+    # With a score and an id, a polygon has an even count. Nine numbers are rather four corners and a score.
+    return (beyond_points == 2 and length[0] > 9) or not (length[last > 1] % 2).any()
 
 
 def _without_track_ids(rows: Rows) -> Rows:
