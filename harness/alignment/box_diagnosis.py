@@ -8,12 +8,7 @@ import numpy as np
 from harness.alignment import box_rivals, row_checks
 from harness.alignment.box_rivals import Rival
 from harness.alignment.contest import Contest, overlaps_by_chance
-from harness.alignment.evidence import (
-    Fit,
-    first_alike,
-    measure_each,
-    measure_fit,
-)
+from harness.alignment.evidence import Fit, first_alike, measure_each, measure_fit
 from harness.alignment.row_checks import FRACTION_LAYOUTS, PIXEL_LAYOUTS, fits_image
 from harness.alignment.truth import Truth
 from harness.core.arrays import Floats

@@ -16,14 +16,10 @@ _COPY = re.compile(rf"(.+?)(?: ?\(\d\)|[-_. ]+\(?(?:{_COPY_WORDS})\)?(?: \(?\d\)
 
 def unpredicted_copy(images: Images, covered: Bools, missing: Array) -> str | None:
     """The name of such a file or subfolder. `missing` are the images with objects and without predictions."""
-    paths = set(images.paths)
+    paths, pictures = set(images.paths), images.pictures
     for row in missing.tolist():
-        # An image that has a picture of its own is no copy of a label file.
-        if (
-            (name := _COPY.fullmatch(images.paths[row]))
-            and name[1] in paths
-            and not any(images.pictures[row : row + 1])
-        ):
+        name, has_picture = _COPY.fullmatch(images.paths[row]), bool(pictures and pictures[row])
+        if name and name[1] in paths and not has_picture:
             return images.names[row]
     return _copied_folder(images, covered, missing)
 

@@ -123,19 +123,12 @@ def check_spellings(
     if truth.misspellings and not found.named:  # Numbers have a class if they find most of its objects.
         balance = np.bincount(votes.true, np.where(votes.right(numbering.rows), 1, -1))
         found_well = {true.names[row] for row in np.flatnonzero(balance > 0).tolist()}
-        own |= {
-            name
-            for slip in truth.misspellings
-            if {slip.name, slip.usual} <= found_well
-            for name in (slip.name, slip.usual)
-        }
-    # A model that tells two common spellings apart reads letters, and may only have missed a rare one.
-    minds_case = any(not slip.is_rare and {slip.name, slip.usual} <= own for slip in truth.misspellings)
-    slips = [
-        slip
-        for slip in truth.misspellings
-        if not minds_case and len({slip.name, slip.usual} & own) in ((0, 1) if slip.is_rare else (1,))
-    ]
+        own.update(*(slip.pair for slip in truth.misspellings if slip.pair <= found_well))
+    # A model that tells common spellings apart, or several, reads letters and may only have missed a rare one.
+    held_apart = [slip for slip in truth.misspellings if slip.pair <= own]
+    minds_case = len(held_apart) > 1 or any(not slip.is_rare for slip in held_apart)
+    doubted = [] if minds_case else [slip for slip in truth.misspellings if not slip.pair <= own]
+    slips = [slip for slip in doubted if slip.is_rare or slip.pair & own]
     if found.named and not true.declared and len(unknown := np.flatnonzero(used & (numbering.rows == UNKNOWN))):
         usual = {bare_spelling(name): name for name in true.names}
         near = ((row, usual.get(bare_spelling(found.names[row]))) for row in unknown.tolist())

@@ -22,6 +22,10 @@ class Misspelling:
     count: int
     is_rare: bool = True
 
+    @property
+    def pair(self) -> set[str]:
+        return {self.name, self.usual}
+
     def finding(self, severity: Severity) -> Finding:
         merged, apart = (json.dumps({self.name: to}, ensure_ascii=False) for to in (self.usual, self.name))
         message = (
