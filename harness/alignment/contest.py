@@ -34,7 +34,7 @@ CHANCE_LEVELS = ((ON_OBJECT, 0.03), (0.7, 0.008))
 READINGS = 10  # About so many have the chance to fit, and ten times as many for each number that is fitted.
 # A model's boxes are seldom off centre by more than the first share of a side, and never off by more than the second.
 USUAL_BIAS, MOST_BIAS = 0.1, 0.35
-BIAS_ROUNDS = 3
+BIAS_PASSES = 3
 
 
 @frozen
@@ -159,7 +159,7 @@ def _without_bias(image: Array, xywh: Floats, fit: Fit, truth: Truth, most_shift
     """A model may draw every box too large or to one side. That is its own fault, and no mistake in the file."""
     box, sides = from_xywh(xywh, "cxcywh"), xywh[:, [2, 3, 2, 3]]
     most = np.array([most_shift, most_shift, MOST_BIAS, MOST_BIAS])
-    for _ in range(BIAS_ROUNDS):  # Only the boxes that overlap show the bias, and they understate it.
+    for _ in range(BIAS_PASSES):  # Only the boxes that overlap show the bias, and they understate it.
         if (hits := fit.iou > 0).any():
             true = from_xywh(truth.table.box[fit.object[hits]], "cxcywh")
             bias = np.clip(np.median((true - box[hits]) / sides[hits], axis=0), -most, most)

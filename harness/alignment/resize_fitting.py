@@ -24,8 +24,10 @@ from harness.core.boxes import is_normalized
 from harness.core.table import Table
 from harness.support.frozen import frozen
 
+# In each pass, a number is tried at these shares above and below its value.
 STEPS = (0, *(sign * step for step in (0.001, 0.0025, 0.005, 0.01, 0.02, 0.04, 0.08) for sign in (1, -1)))
-ROUNDS = 4
+SEARCH_PASSES = 4
+# A number is rounded to the first of these units that fits as well. Detectron2 and MMDetection limit a side to 1333.
 ROUND_PIXELS = (32, 1333, 100, 16, 50, 10, 4, 1)
 ROUND_FACTORS = (1, 0.5, 0.25, 0.1, 0.05, 0.01, 0.001, 0.0001, 0.000001)
 ROUND_LEADS = (1.3, 0.15)  # The rounder a number is, the larger the lead that it takes to pass it over.
@@ -132,7 +134,7 @@ def _refined(resizing: Resizing, numbers: list[float], sample: Table, truth: Tru
         trials = ([*numbers[:place], value, *numbers[place + 1 :]] for value in values)
         return measure_each(truth, sample.image, np.stack([resizing.undone(sample.box, sides, own) for own in trials]))
 
-    for _ in range(ROUNDS):
+    for _ in range(SEARCH_PASSES):
         before = list(numbers)
         for place, name in enumerate(resizing.unknowns):
             reach = numbers[place] if name.endswith("factor") else max(abs(numbers[place]), 100)
