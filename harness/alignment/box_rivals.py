@@ -55,7 +55,9 @@ def in_layout(layout: Layout, numbers: Floats, sample: Table, truth: Truth) -> R
     """Overlap cannot tell which side has centres where the other has corners."""
     is_either = layout.startswith("xywh") and sample.source.box.startswith("cxcywh") and _may_be_centres(truth)
     alternative = " Or, if the ground truth gives centres, --truth-box cxcywh." if is_either else ""
-    box = to_xywh(numbers, layout) * unit_of(layout, sample)
+    box = to_xywh(numbers, layout, None if is_normalized(layout) else sample.source.voc_pixels) * unit_of(
+        layout, sample
+    )
     return Rival("box-layout", f"read as {layout}", f"Pass --box {layout}.{alternative}", sample.image, box)
 
 

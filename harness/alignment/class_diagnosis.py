@@ -165,7 +165,8 @@ def _chance_of_moves(rows: Ints, moves: Moves, votes: Votes) -> float:
         if rows[own] == UNKNOWN and to not in rows:  # It is the model's word for a class that it otherwise lacks.
             return _chance_of_even(gained, lost)
         # It may have changed places with a rare class, or the model may prefer it to a near synonym.
-        return max(_chance_of_even(gained, lost), FALSE_ALARM) if votes.share(rows) > 0.5 else 1.0
+        is_exception = votes.share(rows) > 0.5 or (votes.true == to).all()
+        return max(_chance_of_even(gained, lost), FALSE_ALARM) if is_exception else 1.0
     # The model may be guessing among all the classes, or only among these, if they look alike.
     frequency = np.bincount(votes.true, minlength=moved.max() + 1) / len(votes)
     guessing = chance_of_at_least(int(better.sum()), len(better), frequency[moved[votes.predicted[is_moved]]].mean())

@@ -367,3 +367,18 @@ def test_another_word_for_a_class(evaluate, tmp_path):
     evaluate(truth, predictions, "--class-map", put(tmp_path / "map.yaml", "couch: class00")).scores(LARGE)
     rest = Scene(LARGE.truth, [r for r in LARGE.results if r["category_id"] != 1])
     evaluate(truth, predictions, "--ignore-unknown-classes").scores(rest)
+
+
+def test_the_advised_layout_keeps_the_pixels_of_voc(evaluate, tmp_path):
+    def row(name, box, score):
+        return files.score_second(name, [box[1], box[0], box[3], box[2]], score)
+
+    scene = make_run(np.random.default_rng(0), STRONG, sides=(0.02, 0.06))
+    predictions = write_rows(tmp_path / "model", scene, scene.results, row, "voc", named=True)
+    evaluate(scene.truth, predictions).says("error", "box-layout", "--box yxyx.")
+    evaluate(scene.truth, predictions, "--box", "yxyx").scores(scene)
+
+
+def test_the_only_class_with_objects_goes_by_another_number(evaluate):
+    truth = LARGE.truth | {"annotations": changed(LARGE.truth["annotations"], category_id=1)}
+    evaluate(truth, changed(LARGE.results, category_id=5)).says("warning", "class-mismatch", "'5' is 'class00'")
