@@ -98,6 +98,21 @@ def test_fields_that_are_not_read_are_named(evaluate, tmp_path):
     evaluate(voc, PREDICTIONS["voc"](tmp_path)).scores().says("warning", "field-left-out", "<ignore>")
 
 
+@pytest.mark.parametrize("span_bytes", [1000, 10**7])
+@pytest.mark.parametrize("fields", [{"angle": 30}, {"rotation": -0.5}, {"attributes": {"rotation": 20.0}}])
+def test_a_results_list_has_its_rotations_named(evaluate, tmp_path, monkeypatch, span_bytes, fields):
+    monkeypatch.setattr("harness.formats.coco.blocks.SPAN_BYTES", span_bytes)
+    predictions = put(tmp_path / "turned.json", [result | fields for result in SCENE.results])
+    assert predictions.stat().st_size > 3000
+    verdict = evaluate(TRUTH["coco"](tmp_path), predictions)
+    verdict.scores().says("warning", "field-left-out", "rotation", f"({len(SCENE.results)} such boxes)")
+
+
+def test_fields_that_change_no_score_of_a_results_list_are_not_named(evaluate, tmp_path):
+    results = [result | {"angle": 0, "difficult": 1} for result in SCENE.results]
+    evaluate(TRUTH["coco"](tmp_path), results).scores().is_quiet()
+
+
 @pytest.mark.parametrize("cells", ["0,0,0,0", "-1,-1,-1,-1", ",,,"])
 def test_rows_that_only_list_an_image(evaluate, tmp_path, cells):
     scene = with_truth(annotations=[o for o in OBJECTS if o["image_id"] != 2])

@@ -392,8 +392,11 @@ cdef class Records:
                 mask, has_mask = value, not is_empty(value)
             elif named(key, "keypoints", 9):
                 points, has_points = value, not is_empty(value)
+            elif named(key, "attributes", 10) and not value.get_object(nested):
+                has_attributes = True
+                self.count_unread_in(nested)
             elif not self.stored_facts:
-                pass
+                self.count_unread(key, value)
             elif named(key, "area", 4):
                 area, self.has_areas = as_number(value), True
             elif named(key, "iscrowd", 7):
@@ -404,9 +407,6 @@ cdef class Records:
                 ignore = as_flag(value)
             elif named(key, "num_keypoints", 13):
                 labelled_points = as_number(value)
-            elif named(key, "attributes", 10) and not value.get_object(nested):
-                has_attributes = True
-                self.count_unread_in(nested)
             else:
                 self.count_unread(key, value)
             preincrement(field)
@@ -442,7 +442,7 @@ cdef class Records:
     cdef void count_unread(self, string_view key, Element value) noexcept nogil:
         if named(key, "rotation", 8) or named(key, "angle", 5):
             self.rotated += as_flag(value) > 0
-        elif named(key, "difficult", 9):
+        elif self.stored_facts and named(key, "difficult", 9):
             self.difficult += as_flag(value) > 0
 
     cdef void count_unread_in(self, Object attributes) noexcept nogil:
@@ -529,6 +529,7 @@ cdef class Records:
             if later.problem_count and not self.problem_count:
                 self.problem_record, self.problem = self.count + later.problem_record, later.problem
             self.problem_count += later.problem_count
+            self.rotated += later.rotated
             self.has_annotations = True
             self.has_scores |= later.has_scores
             self.has_masks = later.has_masks = self.has_masks or later.has_masks
