@@ -133,7 +133,7 @@ def _poor_fit(sample: Table, fit: Fit, in_layouts: list[Rival], truth: Truth) ->
         "No other layout, scale or image order fits clearly better. They may have been made on another split, whose "
         "images have the same ids, or the model may simply be weak."
     )
-    bounds = np.broadcast_to(box_rivals.unit_of("xywh-normalized", sample), sample.box.shape)[:, :2]
+    bounds = box_rivals.image_bounds(sample)
     if (outside := np.mean(~fits_image(sample.box, bounds))) >= MANY_OUTSIDE:
         fitting = [rival for rival in in_layouts if fits_image(rival.box, bounds).all()]
         hint = f"{outside:.0%} of them are inverted or outside their image" + (

@@ -46,6 +46,11 @@ def unit_of(layout: Layout, sample: Table) -> Floats | float:
     return sizes if is_normalized(layout) else 1 / sizes
 
 
+def image_bounds(sample: Table) -> Floats:
+    """For each box, the width and height of its image in the sample's own units."""
+    return np.broadcast_to(unit_of("xywh-normalized", sample), sample.box.shape)[:, :2]
+
+
 def as_written(sample: Table) -> Floats:
     source = sample.source
     return from_xywh(sample.box / unit_of(source.box, sample), source.box, source.voc_pixels)
@@ -70,7 +75,7 @@ def in_odd_layouts(numbers: Floats, sample: Table) -> Iterator[Rival]:
     for order, places in ODD_ORDERS.items():
         yield rival(f"as {order}", to_xywh(numbers[:, places], "xyxy") * unit)
     yield rival("with x and y in each other's place", (sample.box / unit)[:, [1, 0, 3, 2]] * unit)
-    whole = np.broadcast_to(unit_of("xywh-normalized", sample), sample.box.shape)
+    whole = image_bounds(sample)
     for axis, meaning in enumerate(("with x counted from the right", "with y counted from the bottom")):
         box = sample.box.copy()
         box[:, axis] = whole[:, axis] - box[:, axis] - box[:, axis + 2]

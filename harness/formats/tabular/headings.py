@@ -1,7 +1,7 @@
 """Which column holds what. Where several fit one field, all are read, and their values decide or the run stops."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence, Set
 from dataclasses import field
 
 import numpy as np
@@ -100,6 +100,10 @@ def plain_heading(heading: object) -> str:
     return re.sub(r"(?i)[(\[](?:px|pixels?)[)\]]|[\W_]", "", str(heading)).lower()
 
 
+def has_image_and_class(fields: Set[str]) -> bool:
+    return bool(fields & {"image", "image_id"} and fields & {"class", "category_id", "class_id"})
+
+
 def recognize(headings: Iterable[object]) -> Header | None:
     written = list(map(str, headings))
     plain = list(map(plain_heading, written))
@@ -110,8 +114,7 @@ def recognize(headings: Iterable[object]) -> Header | None:
     for layout, box_names in BOX_NAMES.items():
         names = NAMES | dict(zip(BOX_FIELDS, box_names, strict=True))
         found = {name: fitting for name, choices in names.items() if (fitting := columns(choices))}
-        has_keys = found.keys() & {"image", "image_id"} and found.keys() & {"class", "category_id", "class_id"}
-        if not (has_keys and found.keys() >= set(BOX_FIELDS)):
+        if not (has_image_and_class(found.keys()) and found.keys() >= set(BOX_FIELDS)):
             continue
         if "class_name" in found and found["class_name"][0] == found["class"][0]:
             del found["class_name"]

@@ -19,7 +19,7 @@ from harness.formats import files
 from harness.formats.build import malformed, merge_codes
 from harness.formats.cells import ambiguous_comma, as_numbers, as_verdict, could_mark_thousands
 from harness.formats.tabular.columns import Fields, assemble
-from harness.formats.tabular.headings import EXPECTED, Header, recognize, settle
+from harness.formats.tabular.headings import EXPECTED, Header, has_image_and_class, recognize, settle
 from harness.support import limits
 from harness.support.escaping import from_spreadsheet
 
@@ -139,8 +139,7 @@ def _without_blank_keys(fields: Fields) -> Fields:
         for name, column in fields.keys.items()
         if column[0] or not len(fields.box) or name in ("image", "class")
     }
-    is_enough = filled.keys() & {"image", "image_id"} and filled.keys() & {"class", "category_id", "class_id"}
-    return replace(fields, keys=filled) if is_enough else fields
+    return replace(fields, keys=filled) if has_image_and_class(filled.keys()) else fields
 
 
 def _keyed(parts: list[tuple[list[str], np.ndarray]]) -> tuple[list[str], np.ndarray]:
