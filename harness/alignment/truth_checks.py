@@ -21,19 +21,21 @@ def check_kind(table: Table, reading: Reading) -> Iterator[Finding]:
     if source.is_results or (is_scored_text and len(table)):
         hint = " If the extra field is no score, pass --truth-row tracked." if is_scored_text else ""
         yield error("swapped-paths", f"{source.path} holds predictions, not ground truth. {SWAPPED}{hint}")
-    elif not len(table):
-        yield error(
-            "no-objects", f"{source.path} has no objects, so there is nothing to score. Is this the right split?"
-        )
     elif table.rivals and not source.is_row_settled:
         yield row_checks.ambiguous_rows(table, reading)
-    elif table.score is not None:
+    elif table.score is not None and len(table):
         message = f"{source.path} is used as ground truth but has scores. All its boxes count as objects. {SWAPPED}"
         yield warning("truth-has-scores", message)
 
 
 def check_boxes(table: Table, reading: Reading) -> Iterator[Finding]:
-    found, source = survey(table), table.source
+    source = table.source
+    if not len(table):
+        yield error(
+            "no-objects", f"{source.path} has no objects, so there is nothing to score. Is this the right split?"
+        )
+        return
+    found = survey(table)
     if len(found.not_finite):
         yield from row_checks.not_finite_errors(table, found.not_finite)
         return

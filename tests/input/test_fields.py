@@ -325,3 +325,10 @@ def test_names_that_numbers_hold_apart(evaluate, tmp_path):
 
     scene = Scene(scene.truth | {"annotations": thinned(scene.truth["annotations"])}, thinned(scene.results))
     evaluate(TRUTH["voc"](tmp_path, scene), PREDICTIONS["yolo"](tmp_path, scene)).scores(scene)
+
+
+@pytest.mark.parametrize("mark", ["0", "-1", "null"])
+def test_a_ground_truth_of_only_placeholders_has_no_objects(evaluate, tmp_path, mark):
+    rows = "".join(f"{name}.jpg,cat,{mark},{mark},{mark},{mark}\n" for name in "abc")
+    truth = put(tmp_path / "truth.csv", f"image,class,xmin,ymin,xmax,ymax\n{rows}")
+    evaluate(truth, SCENE.results).says("error", "no-objects")
