@@ -33,10 +33,10 @@ sanitize: $(VENV)/installed
 $(VENV)/installed: pyproject.toml setup.py $(COMPILED)
 	@command -v $(firstword $(CXX)) >/dev/null || command -v c++ >/dev/null || { \
 		echo "harness needs a C++ compiler, and none was found. Install one (Debian: apt install g++; macOS: xcode-select --install)." >&2; exit 1; }
-	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("harness needs Python 3.11 or newer: make PYTHON=...")'
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 14) or sys.exit("harness needs Python 3.14 or newer: make PYTHON=...")'
 	@echo "Installing into $(VENV) and compiling; this takes a minute or two."
 	@test -x $(BIN)/python || $(PYTHON) -m venv --without-pip $(VENV)
-	@$(PYTHON) -m pip --python $(BIN)/python install --quiet "pip>=25.1"
+	@$(PYTHON) -m pip --python $(BIN)/python install --quiet "pip>=26.2"
 	@$(BIN)/python -m pip install --quiet --editable ".[cluster]" --group test
 	@$(BIN)/python -m compileall -q harness
 	@touch $@

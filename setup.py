@@ -51,7 +51,7 @@ def extension(source: Path) -> Extension:
         include_dirs=list(simdjson),
         extra_compile_args=COMPILE,
         extra_link_args=LINK,
-        define_macros=[("Py_LIMITED_API", "0x030B0000")],
+        define_macros=[("Py_LIMITED_API", "0x030E0000")],
         py_limited_api=True,
     )
 
@@ -65,6 +65,6 @@ setup(
         build_dir="build/checked" if CHECKED else "build/cython",
         compiler_directives={"language_level": 3, **directives},
     ),
-    options={"bdist_wheel": {"py_limited_api": "cp311"}},  # One wheel serves every Python from 3.11.
+    options={"bdist_wheel": {"py_limited_api": "cp314"}},  # One wheel serves every Python from 3.14.
     cmdclass={"build_ext": BuildKernels},
 )

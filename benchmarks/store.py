@@ -16,7 +16,7 @@ class Store:
     scale: float
 
     @classmethod
-    def open(cls, root: Path, seed: int | None, scale: float) -> "Store":
+    def open(cls, root: Path, seed: int | None, scale: float) -> Store:
         """With no seed given, a folder used before keeps its last one and a new folder gets a fresh one."""
         root.mkdir(parents=True, exist_ok=True)
         record = root / "seed"

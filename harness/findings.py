@@ -74,7 +74,7 @@ class InputError(ValueError):
         return "\n".join(f"{found.message} [{found.code}]" for found in self.findings if found.severity == "error")
 
     @classmethod
-    def of(cls, code: Code, message: str) -> "InputError":
+    def of(cls, code: Code, message: str) -> InputError:
         return cls([error(code, message)])
 
 

@@ -4,12 +4,9 @@ import gc
 import json
 import time
 from collections.abc import Callable, Mapping
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
-def timed(call: Callable[[], T]) -> tuple[float, T]:
+def timed[T](call: Callable[[], T]) -> tuple[float, T]:
     gc.collect()  # so that no one pays for the set-up's garbage
     start = time.perf_counter()
     value = call()

@@ -15,7 +15,7 @@ class Shape:
     packed: bool = False  # many objects of one size in every image, as on a shop shelf
     crowds: float = 0.012
 
-    def scaled(self, factor: float) -> "Shape":
+    def scaled(self, factor: float) -> Shape:
         return replace(self, images=max(20, round(self.images * factor)))
 
 

@@ -109,9 +109,9 @@ def _likeliest_order(rows: Ints, votes: Votes) -> tuple[Ints, float]:
 
 def _moves(rows: Ints, votes: Votes) -> Moves:
     """A vote that is right already speaks for leaving its class where it is."""
-    true = np.where(votes.right(rows), rows[votes.predicted], votes.true)
-    width = int(true.max(initial=0)) + 1
-    cells, counts = np.unique(votes.predicted.astype(np.int64) * width + true, return_counts=True)
+    voted = np.where(votes.right(rows), rows[votes.predicted], votes.true)
+    width = int(voted.max(initial=0)) + 1
+    cells, counts = np.unique(votes.predicted.astype(np.int64) * width + voted, return_counts=True)
     predicted, true = np.divmod(cells, width)
     order = np.lexsort((rows[predicted] != true, -counts))
     matched: Moves = {}

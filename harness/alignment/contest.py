@@ -142,7 +142,7 @@ class Contest:
         for least, margin in CHANCE_LEVELS:
             hits = self._objects_under(rows & (iou >= least))
             # The misses repeat each other as much as the hits do.
-            trials = round(hits * rows.sum() / max((rows & (iou >= least)).sum(), 1))
+            trials = round(hits * rows.sum() / max(int((rows & (iou >= least)).sum()), 1))
             rate = float(np.mean(elsewhere >= least)) * 1.25 + margin if elsewhere.size else 6 * margin
             chances.append(chance_of_at_least(hits, trials, rate))
         return bool(min(chances) * READINGS * 10**rival.unknowns < FALSE_ALARM)

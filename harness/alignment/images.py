@@ -73,7 +73,7 @@ _NAMES: WeakKeyDictionary[Images, _Names] = WeakKeyDictionary()  # All the model
 
 def _by_stem(found: Images, true: Images) -> Ints:
     names = _NAMES.get(true) or _NAMES.setdefault(true, _Names(true.paths, true.stems))
-    return np.array(list(map(names.find, found.paths, found.stems)), np.int32)
+    return np.array(list(map(names.find, found.paths, found.stems, strict=True)), np.int32)
 
 
 def _by_id(found: Images, true: Images) -> Ints:

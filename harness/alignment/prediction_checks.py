@@ -92,7 +92,7 @@ def check_coverage(table: Table, covered: Bools, truth: Truth, scope: Scope) -> 
         yield error("ambiguous-folder", message)
         return
     fate = "The ground truth defines the set, so their objects count as missed; --only-images scores a subset."
-    names = listed([images.names[row] for row in missing[:3]], len(missing))
+    names = listed([images.names[row] for row in missing[:3].tolist()], len(missing))
     message = (
         f"{table.source.path} covers {total - len(missing):,} of the {total:,} images that have objects "
         f"({100 * (total - len(missing)) // total}%), not {names}. "

@@ -42,7 +42,7 @@ class _Pairs:
     def offset(self, scale: Floats | float) -> Floats:
         return self.found[:2] + self.found[2:] / 2 - scale * (self.true[:2] + self.true[2:] / 2)
 
-    def of_same_shape(self, scale: Floats | float) -> "_Pairs":
+    def of_same_shape(self, scale: Floats | float) -> _Pairs:
         growth = self.found[2:] / self.true[2:]
         kept = np.flatnonzero(np.logical_and(*((growth < scale * SAME_SHAPE) & (growth * SAME_SHAPE > scale))))
         return _Pairs(self.found[:, kept], self.true[:, kept], self.sides[:, kept])

@@ -51,7 +51,7 @@ class Fitted:
 def fitted_resizings(sample: Table, truth: Truth, current: Fit, most_pairs: int) -> list[Fitted]:
     """Those that fit better than `current` does, the simplest first."""
     sides = Sides(sample.images.sizes[sample.image])
-    resizings, neighbours = _resizings(sample, sides), np.append(np.diff(truth.index.image_starts), 0)
+    resizings, neighbours = _resizings(sample, sides), np.pad(np.diff(truth.index.image_starts), (0, 1))
     rows = evenly(len(sample), MOST_NEIGHBOURS // max(int(neighbours.take(sample.image, mode="clip").mean()), 1) + 10)
     part, iou = sample.take(rows), current.iou[rows]
     with np.errstate(all="ignore"):  # Empty boxes and unknown sizes give NaN, which agrees with nothing.

@@ -44,7 +44,7 @@ def misspellings(truth: Table) -> list[Misspelling]:
     commonest = {bare_spelling(names[row]): row for row in np.argsort(counts, kind="stable").tolist()}
     usual = [commonest[bare_spelling(name)] for name in names]
     return [
-        replace(misspelling(truth, row, names[usual[row]]), is_rare=counts[row] <= RARE * counts[usual[row]])
+        replace(misspelling(truth, row, names[usual[row]]), is_rare=bool(counts[row] <= RARE * counts[usual[row]]))
         for row in range(len(names))
         if counts[row] and row != usual[row]
     ]

@@ -56,7 +56,7 @@ def classify_errors(outcomes: Outcomes) -> Errors:
     kind[own_iou >= passing] = DUPE
     kind[other_iou >= passing] = CLS
     kind[(own_iou >= BACKGROUND_IOU) & (own_iou <= protocol.iou[protocol.focus])] = LOC
-    target = np.where(kind == LOC, own, np.where(kind == CLS, other, -1))
+    target: Array = np.where(kind == LOC, own, np.where(kind == CLS, other, -1))
     unmatched = objects.counted & ~hit_objects(outcomes)
     missed = unmatched.copy()
     missed[target[target >= 0]] = False

@@ -29,7 +29,11 @@ def localisation_bands(scored: Scored) -> Columns:
     counts = np.bincount(cells, minlength=len(names) * bands).reshape(-1, bands)
     totals = counts.sum(axis=1)
     headings = ["missed", *(f"{low:g}-{high:g}" for low, high in pairwise(edges)), f"{edges[-1]:g}+"]
-    columns = {"class": list(names), "objects": totals.tolist(), **dict(zip(headings, counts.T.tolist(), strict=True))}
+    columns: Columns = {
+        "class": list(names),
+        "objects": totals.tolist(),
+        **dict(zip(headings, counts.T.tolist(), strict=True)),
+    }
     with np.errstate(invalid="ignore"):
         return columns | {
             f">={edge:g}": plain_list(counts[:, 1 + at :].sum(axis=1) / totals) for at, edge in enumerate(edges)

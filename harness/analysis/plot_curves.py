@@ -33,7 +33,7 @@ def class_curves(scored: Scored) -> Columns:
         envelope(curve := hits / np.arange(1, len(hits) + 1))
         precision[label] = np.append(curve, 0)[np.searchsorted(hits / max(objects[label], 1), RECALLS)]
         kept[label] = counts = np.searchsorted(-all_scores[span][counted], -CONFIDENCES, "right")
-        found[label] = np.append(0, hits)[counts]
+        found[label] = np.pad(hits, (1, 0))[counts]
     f1 = [
         2 * found.sum(axis=0) / (kept.sum(axis=0) + objects.sum()),
         *(2 * found[present] / (kept[present] + objects[present, None])),

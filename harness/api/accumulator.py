@@ -90,7 +90,7 @@ class Accumulator:
             raise malformed("update", "an image_id is neither a whole number nor text")
         self._batches.append(_Batch([key for key in ids if key is not None], found, true))
 
-    def merge(self, *others: "Accumulator") -> "Accumulator":
+    def merge(self, *others: Accumulator) -> Accumulator:
         """Add what other ranks collected, and return this accumulator."""
         if any((other._box, other._names) != (self._box, self._names) for other in others):
             message = "Accumulators can be merged only if they have the same `box` and `classes`."
@@ -136,7 +136,7 @@ def _side(records: Sequence[Record], facts: Mapping[str, tuple[str, Any]]) -> _S
     if wrong := [box.shape for box in boxes if box.size and box.shape[1:] != (4,)]:
         raise ValueError(f"boxes must have the shape (N, 4), not {wrong[0]}")
     counts = [box.size // 4 for box in boxes]
-    columns = {"boxes": np.concatenate(boxes, axis=None).reshape(-1, 4)}
+    columns: dict[str, Array] = {"boxes": np.concatenate(boxes, axis=None).reshape(-1, 4)}
     for key, (name, default) in {"labels": ("classes", None), **facts}.items():
         if default is not None and not any(key in record for record in records):
             continue

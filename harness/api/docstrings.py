@@ -1,20 +1,17 @@
 """Listing a public function's options in its docstring, from the one table that defines them."""
 
 from collections.abc import Callable, Iterable
-from typing import TypeVar
 
 from harness.core.options import Option
 
-Function = TypeVar("Function", bound=Callable[..., object])
 
-
-def with_options(options: Iterable[Option]) -> Callable[[Function], Function]:
+def with_options[Function: Callable[..., object]](options: Iterable[Option]) -> Callable[[Function], Function]:
     def describe(option: Option) -> str:
         value = "True" if option.metavar is None else option.metavar
-        return f"\n        {option.name}={value}: {option.help}"
+        return f"\n    {option.name}={value}: {option.help}"
 
     def extend(function: Function) -> Function:
-        heading = "\n\n    Options, as on the command line; None means not given:"
+        heading = "\n\nOptions, as on the command line; None means not given:"
         function.__doc__ = (function.__doc__ or "").rstrip() + heading + "".join(map(describe, options))
         return function
 

@@ -1,5 +1,7 @@
 """Configs and their history."""
 
+from __future__ import annotations  # `inspect.signature` must not need pandas to be imported.
+
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -42,7 +44,7 @@ def run(
         return Leaderboard(run_job(plan, Night(label, accept, cache), scheduler), plan)
 
 
-def history(config: str | os.PathLike[str], *, last: int | None = None, per_class: bool = False) -> "DataFrame":
+def history(config: str | os.PathLike[str], *, last: int | None = None, per_class: bool = False) -> DataFrame:
     """A row for each run, dataset, protocol and model, oldest first.
 
     `config` is a config or its output folder. `last` keeps only so many runs, and `per_class` gives a row per class.

@@ -1,5 +1,7 @@
 """Making annotation tables."""
 
+from __future__ import annotations  # `inspect.signature` must not need pandas to be imported.
+
 from typing import TYPE_CHECKING, Any
 
 from harness.api.docstrings import with_options
@@ -27,7 +29,7 @@ def load(source: object, **options: object) -> Table:
 
 
 @with_options(LOADING_OPTIONS)
-def from_pandas(frame: "pd.DataFrame", **options: object) -> Table:
+def from_pandas(frame: pd.DataFrame, **options: object) -> Table:
     """A table from a DataFrame with the columns of `Table.to_pandas()`, or any that a CSV file may have."""
     return load(frame, **options)
 

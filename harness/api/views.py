@@ -1,5 +1,7 @@
 """Results as the API hands them out. Their tables are DataFrames, made when they are first asked for."""
 
+from __future__ import annotations  # `inspect.signature` must not need pandas to be imported.
+
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -25,7 +27,7 @@ if TYPE_CHECKING:
 PROMPT_WIDTH = 120
 
 
-def frame_of(columns: Columns, index: str | None = None) -> "DataFrame":
+def frame_of(columns: Columns, index: str | None = None) -> DataFrame:
     """A column that is undefined throughout is still one of numbers."""
     import pandas as pd
 
@@ -71,10 +73,10 @@ class Result(_Shown):
     headline metric under `bootstrap`. The analyses are DataFrames, which are worked out when they are first used.
     """
 
-    errors: "DataFrame"  # TIDE's six error types: how many, and the AP that fixing each would gain.
-    localisation: "DataFrame"  # Per class, objects by their best IoU with a prediction.
-    calibration: "DataFrame"  # Mean score and precision in ten bins.
-    worst_images: "DataFrame"  # The images with the most false positives and misses.
+    errors: DataFrame  # TIDE's six error types: how many, and the AP that fixing each would gain.
+    localisation: DataFrame  # Per class, objects by their best IoU with a prediction.
+    calibration: DataFrame  # Mean score and precision in ten bins.
+    worst_images: DataFrame  # The images with the most false positives and misses.
 
     def __init__(self, run: Run, scored: Scored) -> None:
         super().__init__(run)
@@ -87,7 +89,7 @@ class Result(_Shown):
 
     if not TYPE_CHECKING:  # A type checker should still notice a misspelt attribute.
 
-        def __getattr__(self, name: str) -> "DataFrame":
+        def __getattr__(self, name: str) -> DataFrame:
             if name not in ANALYSES or not ANALYSES[name].is_shown:
                 raise AttributeError(f"'Result' object has no attribute {name!r}")
             return vars(self).setdefault(name, frame_of(self._analysis(name), ANALYSES[name].index))
@@ -99,17 +101,17 @@ class Result(_Shown):
         return ANALYSES[name].compute(self._scored)
 
     @lazy
-    def per_class(self) -> "DataFrame":
+    def per_class(self) -> DataFrame:
         """Each class's count of objects, and its metrics."""
         return frame_of(self._card.per_class, "class")
 
     @lazy
-    def operating_points(self) -> "DataFrame":
+    def operating_points(self) -> DataFrame:
         """The confidences that reach `at_precision` and `at_recall`."""
         return frame_of(records.stacked(({}, records.one_row(point)) for point in self._card.operating_points))
 
     @lazy
-    def confusion(self) -> "DataFrame":
+    def confusion(self) -> DataFrame:
         """Rows are true classes and columns predicted ones; the last of each is the background."""
         import pandas as pd
 
@@ -124,7 +126,7 @@ class Result(_Shown):
         return expected_error(self._analysis("calibration"))
 
     @lazy
-    def detections(self) -> "DataFrame":
+    def detections(self) -> DataFrame:
         """A row per scored detection and per missed object, with its outcome and error type."""
         import pandas as pd
 
@@ -135,7 +137,7 @@ class Result(_Shown):
         return pd.DataFrame(columns | {name: categorical(legend, columns[name]) for name, legend in legends.items()})
 
     @lazy
-    def curves(self) -> "DataFrame":
+    def curves(self) -> DataFrame:
         """Per class, the precision envelope at 101 recalls."""
         import pandas as pd
 
@@ -158,22 +160,22 @@ class Leaderboard(_Shown):
         """Whether every model was scored and every check passed."""
         return self._run.exit_code == 0
 
-    def to_pandas(self) -> "DataFrame":
+    def to_pandas(self) -> DataFrame:
         """The rows of leaderboard.csv."""
         return frame_of(records.leaderboard_columns(self._run))
 
     @lazy
-    def per_class(self) -> "DataFrame":
+    def per_class(self) -> DataFrame:
         """The rows of per_class.csv."""
         return frame_of(records.per_class_columns(self._run))
 
     @lazy
-    def summary(self) -> "DataFrame":
+    def summary(self) -> DataFrame:
         """The mean headline metric and mean rank across datasets, if there are several."""
         return frame_of(records.summary_columns(self._run))
 
     @lazy
-    def label_errors(self) -> "DataFrame":
+    def label_errors(self) -> DataFrame:
         """Confident detections that several models agree on, where nothing is labelled. Scores the models again."""
         from harness.pipeline.again import with_analyses
 

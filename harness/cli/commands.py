@@ -123,7 +123,7 @@ def check(arguments: Namespace) -> int:
     return 2 if seen.has_error else 0
 
 
-def _goals(figures: list[tuple[str | None, "Decimal"]], metrics: list[str]) -> list["Goal"]:
+def _goals(figures: list[tuple[str | None, Decimal]], metrics: list[str]) -> list[Goal]:
     """Each --metric goes with the figure in the same place among those that name none."""
     from harness.analysis.explain import Goal
 

@@ -1,7 +1,7 @@
 """The types of columns, and small operations on them."""
 
 from collections.abc import Hashable, Iterable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +12,6 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.int32]
 Bools = NDArray[np.bool_]
 Array = NDArray[Any]
-Key = TypeVar("Key", bound=Hashable)
 
 ROWS_AT_ONCE = 65_536  # Working in pieces of this size keeps temporary columns out of the peak of memory.
 
@@ -45,7 +44,7 @@ def evenly(count: int, most: int) -> Array:
     return np.arange(count) if count <= most else np.arange(most) * count // most
 
 
-def factorize(keys: Iterable[Key]) -> tuple[list[Key], Ints]:
+def factorize[Key: Hashable](keys: Iterable[Key]) -> tuple[list[Key], Ints]:
     """The distinct keys in order of appearance, and each key's place among them."""
     places: dict[Key, int] = {}
     codes = [places.setdefault(key, len(places)) for key in keys]

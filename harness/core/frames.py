@@ -18,7 +18,7 @@ def categorical(values: Sequence[Any], codes: Ints) -> Any:
     return pd.Categorical.from_codes(codes, index) if index.is_unique else index.take(codes)
 
 
-def table_to_frame(table: "Table") -> pd.DataFrame:
+def table_to_frame(table: Table) -> pd.DataFrame:
     images, classes = table.images, table.classes
     columns = {"image": categorical(images.names, table.image), "class": categorical(classes.names, table.label)}
     columns |= dict(zip(("x", "y", "width", "height"), table.box.T, strict=True))

@@ -93,7 +93,7 @@ class Subset:
     """Some of the objects, scored on their own. The others are ignored, as are unmatched detections outside it."""
 
     name: str  # It ends the names of its metrics, as the `s` of `APs` does.
-    members: Callable[["Table"], "Bools"]  # It is asked of the ground truth and of the predictions.
+    members: Callable[[Table], Bools]  # It is asked of the ground truth and of the predictions.
 
 
 @frozen_value

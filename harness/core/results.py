@@ -40,7 +40,7 @@ class Scorecard:
     reference_difference: float | None = None  # the largest, from pycocotools
     analyses: dict[str, Columns] = field(default_factory=dict)  # those of `ANALYSES` that the outputs need
 
-    def noting(self, *findings: Finding) -> "Scorecard":
+    def noting(self, *findings: Finding) -> Scorecard:
         return replace(self, findings=(*self.findings, *findings))
 
     def by_class(self, column: str) -> Metrics:
@@ -103,7 +103,7 @@ class Board:
 class Figure:
     """A published number as it was printed: in points, or as a fraction if it is 1 or less."""
 
-    printed: "Decimal"
+    printed: Decimal
     stated_tolerance: float | None = None  # in the unit of the number
 
     @property

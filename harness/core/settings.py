@@ -2,7 +2,7 @@
 
 from dataclasses import fields, replace
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from harness.core.options import (
     FILE_OPTIONS,
@@ -84,10 +84,7 @@ class Outputs:
         return self.html or bool(self.figures)
 
 
-Record = TypeVar("Record", Extras, Outputs)
-
-
-def record_of(kind: type[Record], given: Given) -> Record:
+def record_of[Record: (Extras, Outputs)](kind: type[Record], given: Given) -> Record:
     return kind(**{own.name: given[own.name] for own in fields(kind) if own.name in given})
 
 

@@ -39,14 +39,14 @@ class Ragged:
     ends: NDArray[np.int64]
 
     @classmethod
-    def of(cls, values: Array, lengths: Array) -> "Ragged":
+    def of(cls, values: Array, lengths: Array) -> Ragged:
         ends = np.cumsum(lengths, dtype=np.int64)
         return cls(values, ends - lengths, ends)
 
     def __getitem__(self, row: int) -> Array:
         return self.values[self.starts[row] : self.ends[row]]
 
-    def take(self, rows: Array) -> "Ragged":
+    def take(self, rows: Array) -> Ragged:
         return Ragged(self.values, self.starts[rows], self.ends[rows])
 
     def present(self) -> Bools:
@@ -74,7 +74,7 @@ class Masks:
     numbers: Ragged  # polygons, each ended by NaN, or run lengths
     text: Ragged  # compressed run lengths
 
-    def take(self, rows: Array) -> "Masks":
+    def take(self, rows: Array) -> Masks:
         return Masks(self.kind[rows], self.size[rows], self.numbers.take(rows), self.text.take(rows))
 
     def present(self) -> Bools:

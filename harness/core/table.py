@@ -4,6 +4,8 @@ Boxes are float64 `x, y, width, height` in continuous pixels from 0, or in fract
 `Table.normalized` is set. Rows keep the file's order, and inverted boxes stay as written.
 """
 
+from __future__ import annotations  # `inspect.signature` must not need pandas to be imported.
+
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal, cast
@@ -50,7 +52,7 @@ class Images:
         return len(self.names)
 
     @classmethod
-    def unsized(cls, names: Sequence[str]) -> "Images":
+    def unsized(cls, names: Sequence[str]) -> Images:
         return cls(names, np.full((len(names), 2), np.nan))
 
     @lazy
@@ -70,10 +72,10 @@ class Images:
         """Each image's picture, or nothing if they have not been looked for."""
         return self.attributes[PICTURE].tolist() if PICTURE in self.attributes else []
 
-    def with_pictures(self, paths: Sequence[str]) -> "Images":
+    def with_pictures(self, paths: Sequence[str]) -> Images:
         return replace(self, attributes={**self.attributes, PICTURE: np.array(paths, object)})
 
-    def take(self, rows: Sequence[int]) -> "Images":
+    def take(self, rows: Sequence[int]) -> Images:
         index = np.asarray(rows, np.intp)
         return Images(
             [self.names[row] for row in rows],
@@ -93,7 +95,7 @@ class Classes:
     positions: Sequence[int] | None = None  # the numbers of a text file
     spellings: Sequence[str] | None = None  # those numbers as written, where some have leading zeros
     parent_id: Id | None = None  # an unused category above all the others, as Roboflow writes; not in the list
-    listing: "Classes | None" = None  # the class list that came with predictions, for their numbers to point into
+    listing: Classes | None = None  # the class list that came with predictions, for their numbers to point into
     frequencies: Sequence[str] | None = None  # LVIS: r, c or f
     ancestors: Sequence[Sequence[int]] | None = None  # Open Images: the rows above each class
 
@@ -109,7 +111,7 @@ class ImageLabels:
     absent: Ints
     not_exhaustive: Ints
 
-    def renumbered(self, place: Ints) -> "ImageLabels":
+    def renumbered(self, place: Ints) -> ImageLabels:
         """With each image at its new place, and without those whose place is negative."""
         lists = (self.present, self.absent, self.not_exhaustive)
         moved = (np.column_stack([place[pairs[:, 0]], pairs[:, 1]]) for pairs in lists)
@@ -178,7 +180,7 @@ class Table:
     records: Array | None = None  # each row's place in the source, once rows have been dropped or moved
     findings: tuple[Finding, ...] = ()
     # These are other ways to read the same text rows. They travel with a loaded table until a ground truth decides.
-    rivals: tuple["Table", ...] = ()
+    rivals: tuple[Table, ...] = ()
 
     def __post_init__(self) -> None:
         _lock(self.image, self.label, self.box, self.flags, self.score, *self.attributes.values())
@@ -194,7 +196,7 @@ class Table:
     def area(self) -> Floats | None:
         return self.attributes.get(AREA)
 
-    def with_area(self, area: Floats | None) -> "Table":
+    def with_area(self, area: Floats | None) -> Table:
         """The table with other stored areas, or with none."""
         if area is self.area:
             return self
@@ -233,7 +235,7 @@ class Table:
         missing = np.isnan(self.area)
         return np.where(missing, self.box_areas(), self.area) if missing.any() else self.area
 
-    def take(self, rows: Array) -> "Table":
+    def take(self, rows: Array) -> Table:
         """The given rows, by position or by mask, with the same lists of images and classes."""
         rows = np.flatnonzero(rows) if rows.dtype == bool else rows
         if len(rows) and rows.min() < 0:  # `records` must hold true places, and not ones counted from the end.
@@ -251,7 +253,7 @@ class Table:
             rivals=(),
         )
 
-    def on_images(self, kept: Bools) -> "Table":
+    def on_images(self, kept: Bools) -> Table:
         """Only these images, and their rows."""
         place = np.cumsum(kept, dtype=np.int32) - np.int32(1)
         rows, labels = self.take(kept[self.image]), self.image_labels
@@ -262,7 +264,7 @@ class Table:
             image_labels=labels and labels.renumbered(np.where(kept, place, np.int32(-1))),
         )
 
-    def in_classes(self, kept: Bools) -> "Table":
+    def in_classes(self, kept: Bools) -> Table:
         """Only these classes, which must have all the rows."""
         own, rows = self.classes, np.flatnonzero(kept).tolist()
         names = [own.names[row] for row in rows]
@@ -272,12 +274,12 @@ class Table:
         classes = replace(own, names=names, ids=ids, positions=positions, spellings=spellings)
         return replace(self, classes=classes, label=place[self.label])
 
-    def for_each_reading(self, change: Callable[["Table"], "Table"]) -> "Table":
+    def for_each_reading(self, change: Callable[[Table], Table]) -> Table:
         """The table and its rivals, all changed alike."""
         changed = change(self)
         return replace(changed, rivals=tuple(map(change, self.rivals))) if self.rivals else changed
 
-    def noting(self, *findings: Finding) -> "Table":
+    def noting(self, *findings: Finding) -> Table:
         return replace(self, findings=(*self.findings, *findings)) if findings else self
 
     def locate(self, rows: Array) -> str:
@@ -288,7 +290,7 @@ class Table:
         shown = [number if file == files[at] else f"{file} {number}" for at, (file, number) in enumerate(places)]
         return listed(shown, len(rows))
 
-    def to_pandas(self) -> "pd.DataFrame":
+    def to_pandas(self) -> pd.DataFrame:
         """A row per box. The categories of `image` and `class` keep the images and classes that have no box."""
         from harness.core.frames import table_to_frame
 

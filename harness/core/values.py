@@ -34,7 +34,7 @@ def choice(*choices: str) -> Callable[[Any], str]:
 def number(value: Any) -> float:
     try:
         parsed = math.nan if isinstance(value, bool) else float(value)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         parsed = math.nan
     if not math.isfinite(parsed):
         raise ValueError("a number")
@@ -91,7 +91,7 @@ def encoding(value: Any) -> str:
         b"".decode(value)
         "".encode(value)
         return codecs.lookup(value).name
-    except (LookupError, TypeError, ValueError):
+    except LookupError, TypeError, ValueError:
         raise ValueError("the name of a text encoding, such as cp1252, gbk or utf-16") from None
 
 
@@ -141,7 +141,7 @@ def thresholds(value: Any) -> tuple[tuple[float, ...], tuple[float, ...]]:
             steps = (last - first) / step
             if 0 < first <= last <= 1 and 0 <= steps < limits.THRESHOLDS and abs(steps - round(steps)) < 1e-6:
                 return evenly_spaced(first, last, round(steps) + 1), ()
-    except (ValueError, ZeroDivisionError):
+    except ValueError, ZeroDivisionError:
         pass
     raise ValueError(expected)
 
@@ -187,7 +187,7 @@ def points(value: Any) -> float:
     return parsed
 
 
-def printed(value: Any) -> "Decimal":
+def printed(value: Any) -> Decimal:
     """A figure with the digits that it was written with."""
     from decimal import Decimal
 
@@ -197,7 +197,7 @@ def printed(value: Any) -> "Decimal":
     return figure.scaleb(-2) if percent and figure <= 1 else figure  # Otherwise it would be taken for a fraction.
 
 
-def figures(value: Any) -> list[tuple[str | None, "Decimal"]]:
+def figures(value: Any) -> list[tuple[str | None, Decimal]]:
     """Printed figures, each after its metric's name if that is given, as in `AP=41.2,AP50=60.9`."""
     parts = [part.rpartition("=") for text in items(value) for part in items(text)]
     # `41,2` is one figure with a decimal comma, and must not be taken for two.

@@ -9,7 +9,7 @@ from harness.core.results import Metrics, defined
 from harness.evaluation.matching import FALSE, HIT, Outcomes
 
 
-def ratios(hits: Array, false: Array, objects: Array) -> dict[str, Array]:
+def ratios(hits: Array | np.integer, false: Array | np.integer, objects: Array) -> dict[str, Array]:
     with np.errstate(invalid="ignore", divide="ignore"):
         f1 = np.where(objects > 0, 2 * hits / (hits + false + objects), np.nan)
         return {"precision": hits / (hits + false), "recall": hits / objects, "F1": f1}

@@ -25,7 +25,7 @@ class ImageClasses:
     index: ObjectIndex
 
     @classmethod
-    def of(cls, truth: Table, *pair_lists: Ints) -> "ImageClasses":
+    def of(cls, truth: Table, *pair_lists: Ints) -> ImageClasses:
         pairs, classes = np.concatenate(pair_lists).astype(np.int64), len(truth.classes)
         image, label = np.divmod(np.unique(pairs[:, 0] * classes + pairs[:, 1]), classes)
         return cls(

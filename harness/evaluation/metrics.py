@@ -31,7 +31,7 @@ Values = tuple[float | None, Array | None]  # the value over all classes, and th
 class Metric:
     unit: Unit
     higher_is_better: bool | None  # None where neither is
-    measure: Callable[[Scored, "Reported"], Values]
+    measure: Callable[[Scored, Reported], Values]
     in_every_protocol: bool = False  # If so, no `Summary` lists it.
     needs_scores: bool = True
     can_resample: bool = False  # It is true of those that read only `Scored.curves`, which follow the weights.

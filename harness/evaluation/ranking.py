@@ -34,7 +34,7 @@ class Ranking:
         parallel_map(count, group_spans(self.starts))
         return place
 
-    def where(self, keep: Bools) -> "Ranking":
+    def where(self, keep: Bools) -> Ranking:
         return Ranking(self.rows[keep], self.starts - np.searchsorted(np.flatnonzero(~keep), self.starts))
 
 

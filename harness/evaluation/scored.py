@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import field
-from typing import Any, TypeVar
+from typing import Any
 
 from harness.core.arrays import Array, Bools, Floats, Ints
 from harness.core.protocols import Protocol
@@ -12,8 +12,6 @@ from harness.evaluation.counts import best_f1, confident, count_kept, sweep_of
 from harness.evaluation.curves import curves_of
 from harness.evaluation.matching import Outcomes
 from harness.support.frozen import frozen, lazy
-
-Value = TypeVar("Value")
 
 
 @frozen
@@ -55,7 +53,7 @@ class Scored:
     def counts(self) -> tuple[Metrics, dict[str, Array]]:
         return count_kept(self.outcomes, self.is_confident)
 
-    def shared(self, compute: Callable[[Outcomes], Value]) -> Value:
+    def shared[Value](self, compute: Callable[[Outcomes], Value]) -> Value:
         """`compute(outcomes)`, which is called only once."""
         if compute not in self._shared:
             self._shared[compute] = compute(self.outcomes)

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 @frozen
 class Writer:
     # It gives the files by name. The one file of a format that needs no folder has an empty name.
-    write: Callable[["Table", "Reading"], dict[str, "Content"]]
+    write: Callable[[Table, Reading], dict[str, Content]]
     holds: tuple[str, ...]  # The facts of losses.py, and the shapes, that it keeps.
     label_files: Callable[[Path], list[str]] | None = None  # A folder's files of this format, if it writes folders.
 
@@ -32,12 +32,12 @@ class Format:
     title: str  # as help and messages name it
     suffixes: tuple[str, ...] = ()
     recognise: Callable[[Path, str], bool] | None = None  # It gets a file's start too. Without it, the suffix decides.
-    read: Callable[[Path, "Reading"], "Table"] | None = None
-    files_in: Callable[["Folder"], list[str]] | None = None  # The files of a folder that are this format's.
-    read_folder: Callable[["Folder", "Reading"], "Table"] | None = None
+    read: Callable[[Path, Reading], Table] | None = None
+    files_in: Callable[[Folder], list[str]] | None = None  # The files of a folder that are this format's.
+    read_folder: Callable[[Folder, Reading], Table] | None = None
     # Given a dataset's root and the names of its subfolders, it finds a path for `read` that stands for the whole.
-    find_in: Callable[[Path, Sequence[str], "Reading"], Path | None] | None = None
-    sides: tuple["Side", ...] = ("truth", "predictions")  # those for which help offers it
+    find_in: Callable[[Path, Sequence[str], Reading], Path | None] | None = None
+    sides: tuple[Side, ...] = ("truth", "predictions")  # those for which help offers it
     writer: Writer | None = None
 
 
@@ -118,7 +118,7 @@ FORMATS: dict[str, Format] = {
 }
 
 
-def titles(side: "Side | None" = None) -> str:
+def titles(side: Side | None = None) -> str:
     return ", ".join(format.title for format in FORMATS.values() if side is None or side in format.sides)
 
 

@@ -1,12 +1,12 @@
 """Pieces that several readers use to put a table together."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
 
-from harness.core.arrays import Floats, Ints, Key
+from harness.core.arrays import Floats, Ints
 from harness.core.names import Id, class_number, clean_name
 from harness.core.options import Layout, VocPixels
 from harness.core.settings import Reading
@@ -17,7 +17,7 @@ from harness.support import limits
 UPRIGHT, ORDINARY = "those boxes are scored as if they were upright", "those boxes count as ordinary objects"
 
 
-def merge_codes(pieces: Sequence[tuple[Sequence[Key], Ints]]) -> list[Key]:
+def merge_codes[Key: Hashable](pieces: Sequence[tuple[Sequence[Key], Ints]]) -> list[Key]:
     """Renumber in place the codes of pieces that each have their own keys. Returns the shared keys."""
     places: dict[Key, int] = {}
     for keys, codes in pieces:
@@ -57,7 +57,7 @@ def known_sizes(widths: Sequence[Any], heights: Sequence[Any]) -> Floats:
     """Sizes as numbers. A size that is 0, missing or no number is unknown."""
     try:
         sizes = np.array([widths, heights], np.float64).reshape(2, len(widths)).T.copy()
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         sizes = np.array([[_size(width), _size(height)] for width, height in zip(widths, heights, strict=True)])
     sizes[~((sizes > 0) & (sizes <= limits.COORDINATE)).all(axis=1)] = np.nan
     return sizes
@@ -66,7 +66,7 @@ def known_sizes(widths: Sequence[Any], heights: Sequence[Any]) -> Floats:
 def _size(value: Any) -> float:
     try:
         return float(value)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return np.nan
 
 

@@ -149,7 +149,7 @@ def with_numbers_named(table: Table, classes: Classes) -> Table:
     row_of = {position: row for row, position in enumerate(classes.positions or ())}
     label = np.array([row_of.get(position, -1) for position in table.classes.positions or ()], np.int32)[table.label]
     if len(strays := np.flatnonzero(label < 0)):
-        numbers = [table.classes.names[row] for row in np.unique(table.label[strays])]
+        numbers = [table.classes.names[row] for row in np.unique(table.label[strays]).tolist()]
         raise InputError.of(
             "unknown-classes",
             f"{table.locate(strays)}: class {listed(numbers)} is outside the dataset's list of {len(classes)} "

@@ -44,7 +44,7 @@ def read(path: Path, reading: Reading) -> Table:
             names.append(clean_name(shape.attrib["label"]))
             corners.append(_corners(shape))
             scores.append(float(attributes.get("score") or attributes.get("confidence") or shape.get("score") or "nan"))
-        except (KeyError, ValueError):
+        except KeyError, ValueError:
             problem = f"a <{shape.tag!s}> without a label, or without numbers for its coordinates or score"
             raise malformed(f"{path} line {shape.sourceline}", problem) from None
         flags.append(

@@ -61,7 +61,7 @@ def kind_of(path: Path | str) -> Kind:
     try:
         mode = os.stat(path).st_mode
         kind = "folder" if stat.S_ISDIR(mode) else "file" if stat.S_ISREG(mode) else "other"
-    except (OSError, ValueError):
+    except OSError, ValueError:
         kind = "missing"
     record("kind", path, kind)
     return kind
@@ -196,7 +196,7 @@ def ask_again(questions: Sequence[Question]) -> Inputs | None:
                 elif topic == "picture":
                     picture_size(path)
             parallel_map(_record_contents, [contents[span] for span in spans(len(contents), FILES_PER_TASK)])
-    except (InputError, OSError):
+    except InputError, OSError:
         return None
     return today
 

@@ -37,13 +37,13 @@ class Folder:
         folders = {name.rpartition("/")[0] for name in self.files(*suffixes)}
         return sorted(filter(purpose_of, {part for folder in folders for part in folder.split("/")}))
 
-    def within(self, split: str) -> "Folder":
+    def within(self, split: str) -> Folder:
         kept = {
             suffix: [name for name in names if f"/{split}/" in f"/{name}"] for suffix, names in self.by_suffix.items()
         }
         return Folder(self.root, kept)
 
-    def without_backups(self, *suffixes: str) -> tuple["Folder", list[Finding]]:
+    def without_backups(self, *suffixes: str) -> tuple[Folder, list[Finding]]:
         """A name such as `old` marks a backup only beside files of these kinds, since it may also be a class's."""
         folders = Counter(name.rpartition("/")[0] for name in self.files(*suffixes))
         steps = {(above, name) for folder in folders for above, name in _steps(folder)}
@@ -60,7 +60,7 @@ class Folder:
         return Folder(self.root, kept), [note("backup-skipped", message, len(backups))]
 
     @classmethod
-    def of_file(cls, path: Path, suffix: str) -> "Folder":
+    def of_file(cls, path: Path, suffix: str) -> Folder:
         """A folder with this one file, which counts as having the given suffix."""
         return cls(path.parent, {suffix: [path.name]})
 

@@ -26,7 +26,7 @@ class Inputs:
     def paths(self, *topics: Topic) -> list[str]:
         return sorted({path for topic, path, _ in self.answers if topic in topics})
 
-    def add(self, other: "Inputs") -> None:
+    def add(self, other: Inputs) -> None:
         self.answers |= other.answers
         self.follows_paths |= other.follows_paths
 

@@ -16,7 +16,7 @@ def upright_size(path: str) -> tuple[int, int]:
     """Nothing is decoded, so any size is safe. But Pillow's limit on pixels is the whole process's to lift."""
     try:
         return _from_header(path)
-    except (Image.DecompressionBombError, Image.DecompressionBombWarning):
+    except Image.DecompressionBombError, Image.DecompressionBombWarning:
         return isolated(partial(_without_pixel_limit, path))
 
 

@@ -43,7 +43,7 @@ def _rasterize(table: Table) -> Rasters:
         raise InputError.of("missing-shapes", f"{table.locate(rows)}: no segmentation, which a mask protocol needs.")
     image_size = table.images.sizes[table.image, ::-1]
     is_polygon = masks.kind == POLYGONS
-    size = np.where(is_polygon[:, None], image_size, masks.size)
+    size: Array = np.where(is_polygon[:, None], image_size, masks.size)
     if len(rows := np.flatnonzero(~(size.prod(axis=1) <= MOST_PIXELS))):
         raise _bad(table, rows, f"a mask needs its image's width and height, with at most {MOST_PIXELS:,} pixels")
     if len(rows := np.flatnonzero((np.abs(size - image_size) > 0).any(axis=1))):

@@ -26,7 +26,7 @@ class ObjectIndex:
     is_crowd: Array  # the IoU with these is over the detection's own area
     reach: Floats
 
-    def among(self, objects: Bools) -> "ObjectIndex":
+    def among(self, objects: Bools) -> ObjectIndex:
         kept = np.flatnonzero(objects[self.row])
         columns: list[Array] = [self.row, self.label, self.box, self.is_crowd, self.reach]
         return ObjectIndex(
@@ -54,7 +54,7 @@ class Pairs:
         paired = self.paired
         return np.repeat(paired.astype(np.int32), self.starts[paired + 1] - self.starts[paired])
 
-    def where(self, keep: Bools) -> "Pairs":
+    def where(self, keep: Bools) -> Pairs:
         kept_before = np.concatenate([[0], np.cumsum(keep)]).astype(np.int32)
         return Pairs(gathered(kept_before, self.starts), self.object[keep], self.iou[keep])
 

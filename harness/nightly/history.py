@@ -65,7 +65,7 @@ def _key(board: Board, entry: Entry) -> tuple[str, str, str]:
 
 
 @contextmanager
-def opened(folder: Path, for_writing: bool = False) -> Iterator["History"]:
+def opened(folder: Path, for_writing: bool = False) -> Iterator[History]:
     """One transaction: all that a run stores is there afterwards, or none of it. Writers take turns."""
     path = folder / FILE_NAME
     if for_writing:

@@ -36,7 +36,7 @@ class _Place:
     file: Path
     name: str = ""
 
-    def __truediv__(self, key: str) -> "_Place":
+    def __truediv__(self, key: str) -> _Place:
         return _Place(self.file, f"{self.name}.{key}" if self.name else key)
 
     def __str__(self) -> str:
@@ -78,13 +78,13 @@ class _Printed(float):
     text: str
 
     @classmethod
-    def parse(cls, text: str) -> "_Printed":
+    def parse(cls, text: str) -> _Printed:
         number = cls(text)
         number.text = text
         return number
 
 
-def _printed(value: Any) -> "Decimal":
+def _printed(value: Any) -> Decimal:
     return values.printed(value.text if isinstance(value, _Printed) else value)
 
 

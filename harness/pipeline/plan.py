@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Mapping
 from dataclasses import field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from harness.core.names import bare_spelling
 from harness.core.options import RULE_OPTIONS, Given, pick
@@ -43,9 +43,6 @@ class Dataset:
     models: tuple[Model, ...] = ()
 
 
-Sourced = TypeVar("Sourced", Model, Dataset)
-
-
 @frozen
 class Expectation:
     model: str
@@ -64,7 +61,7 @@ class Plan:
     folder: Path | None = None
     jobs: int | None = None
     expectations: tuple[Expectation, ...] = ()
-    gate: "Gate | None" = None
+    gate: Gate | None = None
     fingerprints: bool = False  # whether scorecards get one, so that a second scoring can be held to the first
 
 
@@ -121,7 +118,7 @@ def anchored(plan: Plan) -> Plan:
     def absolute(value: Any) -> Any:
         return value.absolute() if isinstance(value, Path) else value
 
-    def moved(record: Sourced) -> Sourced:
+    def moved[Sourced: (Model, Dataset)](record: Sourced) -> Sourced:
         source = Path(record.source) if isinstance(record.source, str | os.PathLike) else record.source
         reading = Reading(**{name: absolute(value) for name, value in vars(record.reading).items()})
         return replace(record, source=absolute(source), reading=reading)

@@ -37,7 +37,7 @@ def reusing(cache: Cache, scorer: Scorer, may_reuse: bool) -> Scorer:
         source = spelt.absolute()  # So what is read never depends on where the job was started.
         try:
             key = _key(code, bench, model, source)
-        except (OSError, InputError):
+        except OSError, InputError:
             return scorer(bench, model)  # It will say what is wrong.
         cached = cache.get(key) if may_reuse else None
         if cached and _still_holds(cached, source):
@@ -131,4 +131,4 @@ def _entries(cached: Cached, model: Model, spelt: Path, reused: bool) -> list[En
         card = replace(card, findings=findings, reading={fact: respelt(value) for fact, value in card.reading.items()})
         return Entry(model.name, card, model.info, model.glob, written, cached.files_digest, reused)
 
-    return list(map(entry, cached.cards, cached.written))
+    return list(map(entry, cached.cards, cached.written, strict=True))

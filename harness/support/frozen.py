@@ -6,10 +6,7 @@
 import threading
 from collections.abc import Callable
 from dataclasses import MISSING, FrozenInstanceError, dataclass, field, fields
-from typing import Any, Generic, TypeVar, cast, dataclass_transform
-
-Record = TypeVar("Record")
-Value = TypeVar("Value")
+from typing import Any, cast, dataclass_transform
 
 
 def _refuse(record: object, name: str, value: object = None) -> None:
@@ -48,7 +45,7 @@ def _initializer(kind: Any) -> Callable[..., None]:
 
 
 @dataclass_transform(frozen_default=True, eq_default=False, field_specifiers=(field,))
-def frozen(kind: type[Record]) -> type[Record]:
+def frozen[Record](kind: type[Record]) -> type[Record]:
     """Compared by identity, as suits records that hold arrays."""
     kind.__doc__ = kind.__doc__ or kind.__name__  # Otherwise dataclass would spend time on writing one.
     made: Any = dataclass(init=False, eq=False, repr=False)(kind)
@@ -58,7 +55,7 @@ def frozen(kind: type[Record]) -> type[Record]:
 
 
 @dataclass_transform(frozen_default=True, field_specifiers=(field,))
-def frozen_value(kind: type[Record]) -> type[Record]:
+def frozen_value[Record](kind: type[Record]) -> type[Record]:
     """Compared and hashed by its fields. It must have no `lazy` properties."""
     made: Any = frozen(kind)
     made.__eq__ = lambda one, other: type(other) is kind and vars(one) == vars(other)
@@ -66,10 +63,10 @@ def frozen_value(kind: type[Record]) -> type[Record]:
     return kind
 
 
-class lazy(Generic[Value]):
+class lazy[Value]:
     """A property that is computed once, however many threads ask.
 
-    In Python 3.11 `functools.cached_property` makes all instances wait for one lock, and later it has none.
+    `functools.cached_property` has no lock, so each thread would compute it.
     """
 
     def __init__(self, compute: Callable[[Any], Value]) -> None:

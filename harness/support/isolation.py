@@ -3,11 +3,8 @@
 import pickle
 import sys
 from collections.abc import Callable
-from typing import TypeVar
 
 from harness.support import process
-
-Value = TypeVar("Value")
 
 _CHILD = """
 import pickle, sys
@@ -22,7 +19,7 @@ pickle.dump(outcome, answer)
 """
 
 
-def isolated(call: Callable[[], Value]) -> Value:
+def isolated[Value](call: Callable[[], Value]) -> Value:
     """The result of a picklable call. Unless this process is the command's own, another one makes the call."""
     if process.is_own():
         return call()

@@ -12,10 +12,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, Generic, TypeVar
-
-Item = TypeVar("Item")
-Value = TypeVar("Value")
+from typing import Any
 
 
 def usable_cores() -> int:
@@ -80,7 +77,7 @@ def thread_limit(threads: int | None) -> Iterator[None]:
         _limit.reset(token)
 
 
-class _Work(Generic[Item, Value]):
+class _Work[Item, Value]:
     """The items of one `parallel_map`, which any number of threads take from."""
 
     def __init__(self, function: Callable[[Item], Value], items: Sequence[Item]) -> None:
@@ -115,7 +112,7 @@ class _Work(Generic[Item, Value]):
         self.budget.add(1)
 
 
-def parallel_map(function: Callable[[Item], Value], items: Sequence[Item]) -> list[Value]:
+def parallel_map[Item, Value](function: Callable[[Item], Value], items: Sequence[Item]) -> list[Value]:
     """Results in the items' order. Items start in order, and the first item's exception is the one raised."""
     work = _Work(function, items)
     work.run()
@@ -128,7 +125,7 @@ def parallel_map(function: Callable[[Item], Value], items: Sequence[Item]) -> li
     return [work.results[index] for index in range(len(items))]
 
 
-def both(first: Callable[[], Item], second: Callable[[], Value]) -> tuple[Item, Value]:
+def both[Item, Value](first: Callable[[], Item], second: Callable[[], Value]) -> tuple[Item, Value]:
     steps: list[Callable[[], Any]] = [first, second]
     one, other = parallel_map(lambda step: step(), steps)
     return one, other
@@ -139,7 +136,7 @@ def spans(count: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]
 
 
-class Once(Generic[Value]):
+class Once[Value]:
     """A value that the first thread to ask computes and the others wait for. A failure is raised to each."""
 
     def __init__(self, compute: Callable[[], Value]) -> None:

@@ -45,11 +45,11 @@ class Document:
     data: bytes | None = None  # if it is in memory; else the name is its path
 
     @classmethod
-    def of_file(cls, path: Path) -> "Document":
+    def of_file(cls, path: Path) -> Document:
         return cls(str(path), size_of(path))
 
     @classmethod
-    def in_memory(cls, name: str, data: bytes) -> "Document":
+    def in_memory(cls, name: str, data: bytes) -> Document:
         return cls(name, len(data), data)
 
     def open(self) -> io.FileIO | io.BytesIO:

@@ -86,7 +86,7 @@ def from_columns(
     return replace(table, classes=replace(table.classes, declared=all_classes is not None))
 
 
-def from_frame(frame: "pd.DataFrame", reading: Reading) -> Table:
+def from_frame(frame: pd.DataFrame, reading: Reading) -> Table:
     """Unused categories of the image and class columns are images and classes without boxes, unless rows were cut."""
     import pandas as pd
 
@@ -124,7 +124,7 @@ def from_frame(frame: "pd.DataFrame", reading: Reading) -> Table:
     return replace(table, images=replace(table.images, sizes=sizes))
 
 
-def _without_emptied_images(table: Table, frame: "pd.DataFrame", fields: Fields) -> Table:
+def _without_emptied_images(table: Table, frame: pd.DataFrame, fields: Fields) -> Table:
     """An image whose rows were filtered away may be out of the set, or background. It is no longer listed.
 
     Predictions on it are then on an unknown image, for which an option says which is meant.

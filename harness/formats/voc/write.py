@@ -48,8 +48,8 @@ def write(table: Table, reading: Reading) -> dict[str, Content]:
     )
     corners = from_xywh(table.box, "xyxy", reading.voc_pixels or "inclusive").round(10)
     objects = by_image(
-        table, list(map(OBJECT.format, names, table.difficult.tolist(), scores, *map(_texts, corners.T)))
+        table, list(map(OBJECT.format, names, table.difficult.tolist(), scores, *map(_texts, corners.T), strict=True))
     )
     pictures = [escape(printable(name)) for name in table.images.names]
-    files = map(IMAGE.format, pictures, *map(_texts, table.images.sizes.T), objects)
+    files = map(IMAGE.format, pictures, *map(_texts, table.images.sizes.T), objects, strict=True)
     return {f"{name}.xml": content for name, content in zip(file_names(table), files, strict=True)}

@@ -23,7 +23,7 @@ def thumbnail(path: str) -> Thumbnail | None:
     try:
         with Image.open(path) as file:
             picture = ImageOps.exif_transpose(file).convert("RGB")
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError, Image.DecompressionBombWarning):
+    except OSError, ValueError, SyntaxError, Image.DecompressionBombError, Image.DecompressionBombWarning:
         return None
     original, data = picture.size, io.BytesIO()
     picture.thumbnail((LONGEST_SIDE, LONGEST_SIDE))

@@ -39,7 +39,7 @@ def class_by_model(entries: Sequence[Entry], metric: str, most: int) -> Matrix:
 def confusion(card: Scorecard) -> Matrix:
     """The classes with the most objects and detections, shaded by each row's share."""
     table, cells = card.per_class, card.analyses["confusion"]
-    weight = np.add(table["objects"], table["FP"])
+    weight = np.array(table["objects"]) + np.array(table["FP"])
     in_use = int(np.count_nonzero(weight))
     shown = np.sort(np.argsort(-weight, kind="stable")[: min(CONFUSION_CLASSES, in_use)])
     names = [table["class"][row] for row in shown]
