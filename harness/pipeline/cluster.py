@@ -2,9 +2,12 @@
 
 import os
 import threading
+import time
 from collections.abc import Iterator
+from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from typing import Any
 
 from harness.core.results import Entry, Scorecard
 from harness.core.signature import Terms
@@ -18,6 +21,8 @@ from harness.support.hashing import code_digest
 from harness.version import VERSION
 
 CONNECT_SECONDS, WORKER_SECONDS = 10, 60
+REPLACEMENT_SECONDS = 30  # A worker that is restarted is back well within this.
+POLL_SECONDS = 1
 KEPT_TRUTHS = 2
 
 _benches: dict[str, Bench] = {}  # A worker keeps the latest ground truths here, by dataset of a job.
@@ -47,6 +52,38 @@ def _on_worker(release: str, token: str, plan: Plan, scorer: Scorer) -> tuple[li
         return scorer(bench, model), read
 
 
+class _Tasks:
+    """Dask would wait for a worker for ever, so a watchman cancels the tasks of a cluster that has lost its last."""
+
+    def __init__(self, client: Any) -> None:
+        self.client = client
+        self.pending: set[Any] = set()
+        self.is_deserted, self.is_over = threading.Event(), threading.Event()
+
+    def run(self, *call: Any) -> Any:
+        try:
+            if not self.is_deserted.is_set():
+                self.pending.add(future := self.client.submit(*call, pure=False))
+                try:
+                    return future.result()
+                finally:
+                    self.pending.discard(future)
+        except CancelledError:
+            if not self.is_deserted.is_set():
+                raise
+        raise TimeoutError(f"the last worker is gone, and no other came within {REPLACEMENT_SECONDS} s.")
+
+    def watch(self) -> None:
+        last_seen = time.monotonic()
+        while not self.is_over.wait(POLL_SECONDS):
+            with suppress(OSError, RuntimeError):  # If the scheduler is gone, the client fails the tasks itself.
+                if self.client.nthreads():
+                    last_seen = time.monotonic()
+                elif time.monotonic() - last_seen > REPLACEMENT_SECONDS:
+                    self.is_deserted.set()
+                    self.client.cancel(list(self.pending))
+
+
 @contextmanager
 def on_cluster(address: str, scorer: Scorer) -> Iterator[tuple[Scorer, int]]:
     """A scorer that has the cluster call `scorer`, and how many tasks to keep under way."""
@@ -59,7 +96,7 @@ def on_cluster(address: str, scorer: Scorer) -> Iterator[tuple[Scorer, int]]:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as failure:
         raise InputError.of("cluster-failed", f"Cannot reach a Dask scheduler at {address}: {failure}.") from None
-    job = os.urandom(8).hex()
+    job, tasks = os.urandom(8).hex(), _Tasks(client)
 
     def score(bench: Bench, model: Model) -> list[Entry]:
         dataset, reading = bench.dataset, bench.dataset.reading
@@ -69,7 +106,7 @@ def on_cluster(address: str, scorer: Scorer) -> Iterator[tuple[Scorer, int]]:
         plan = anchored(replace(bench.plan, datasets=(part,), expectations=()))
         arguments = (_release(), f"{job}-{id(dataset)}", plan, scorer)
         try:
-            entries, read = client.submit(_on_worker, *arguments, pure=False).result()
+            entries, read = tasks.run(_on_worker, *arguments)
         except Exception as failure:  # Dask has already tried other workers.
             message = f"The cluster could not score {model.source}: {type(failure).__name__}: {failure}"
             return [_failed(model, message)] * len(dataset.protocols)
@@ -84,7 +121,11 @@ def on_cluster(address: str, scorer: Scorer) -> Iterator[tuple[Scorer, int]]:
         except TimeoutError:
             message = f"The scheduler at {address} has had no worker for {WORKER_SECONDS} s."
             raise InputError.of("cluster-failed", message) from None
-        yield score, 2 * sum(client.nthreads().values())  # type: ignore[no-untyped-call]
+        threading.Thread(target=tasks.watch, daemon=True).start()
+        try:
+            yield score, 2 * sum(client.nthreads().values())  # type: ignore[no-untyped-call]
+        finally:
+            tasks.is_over.set()
 
 
 def _checked(entry: Entry, terms: Terms | None, model: Model) -> Entry:

@@ -3,6 +3,8 @@
 import os
 import signal
 import socket
+import subprocess
+import sys
 
 import pytest
 from commands.running import cli, process, snapshot
@@ -11,13 +13,24 @@ from nightly.jobs import thinned
 from harness.pipeline import cluster as cluster_module
 
 distributed = pytest.importorskip("distributed")
+LOCAL = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
+
+
+def die_at_the_next_model():
+    """The function is a local one, so that it is sent whole to workers that cannot import the tests."""
+
+    def arrange():
+        from harness.pipeline import model
+
+        model.match = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
+
+    return arrange
 
 
 @pytest.fixture(scope="module")
 def client():
-    local = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
     with (
-        distributed.LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster,
+        distributed.LocalCluster(n_workers=2, threads_per_worker=1, **LOCAL) as cluster,
         distributed.Client(cluster) as client,
     ):
         yield client
@@ -45,17 +58,29 @@ def test_a_worker_is_killed_in_the_middle_of_a_model(job, client):
     job.put(**{f"m{every}": thinned(every) for every in range(2, 8)})
     words = ["eval", job.root / "truth.json", *sorted(job.root.glob("m?.json")), "--json"]
 
-    def die_at_the_next_model():
-        from harness.pipeline import model
-
-        model.match = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
-
     before = client.run(os.getpid)
-    client.run(die_at_the_next_model, workers=list(before)[:1])
+    client.run(die_at_the_next_model(), workers=list(before)[:1])
     done = process(*words, "--scheduler", client.scheduler.address)
     assert done.code == 0 and done.json == cli(*words).json
     client.wait_for_workers(2)
     assert len(set(before.values()) - set(client.run(os.getpid).values())) == 1
+
+
+@pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="needs SIGKILL")
+@pytest.mark.parametrize("words", [[], ["--jobs", 1]])
+def test_the_last_worker_dies_and_none_comes(job, monkeypatch, words):
+    monkeypatch.setattr(cluster_module, "REPLACEMENT_SECONDS", 0.5)
+    monkeypatch.setattr(cluster_module, "POLL_SECONDS", 0.1)
+    with distributed.LocalCluster(n_workers=0, **LOCAL) as cluster, distributed.Client(cluster) as client:
+        command = [sys.executable, "-m", "distributed.cli.dask_worker", cluster.scheduler_address]
+        with subprocess.Popen([*command, "--no-nanny", "--no-dashboard", "--host", "127.0.0.1"]) as worker:
+            try:
+                client.wait_for_workers(1, timeout=60)
+                client.run(die_at_the_next_model())
+                done = job.night("--scheduler", cluster.scheduler_address, *words)
+            finally:
+                worker.kill()
+    assert done.code == 2 and done.codes == {"cluster-failed"} and "last worker is gone" in done.err
 
 
 def test_no_scheduler_is_a_plain_error(job, monkeypatch):
