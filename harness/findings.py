@@ -17,14 +17,14 @@ Code = Literal[
     "images-filtered", "images-numbered", "images-skipped", "implausible-area", "input-changed", "inverted-boxes",
     "inverted-objects", "joined-rows", "labels-without-pictures", "limit-exceeded", "low-coverage", "malformed-file",
     "malformed-record", "missing-area", "missing-image-labels", "missing-path", "missing-shapes", "missing-sizes",
-    "mixed-folder", "model-vanished", "no-class-joins", "no-detections", "no-image-sizes", "no-objects", "no-scores",
-    "not-finite", "not-kept", "nothing-readable", "outside-image", "path-guessed", "placeholder-rows", "poor-fit",
-    "protocol-does-not-apply", "repeated-annotation-ids", "repeated-category-ids", "repeated-image-ids", "row-reading",
-    "same-figures", "scores-cut", "scores-cut-differently", "shapes-skipped", "split-chosen", "split-leak",
-    "split-unused", "swapped-paths", "tied-scores", "truth-has-scores", "unknown-classes", "unknown-format",
-    "unknown-images", "unknown-split", "unlabelled-images", "unlisted-id", "unpredicted-classes", "unreadable-file",
-    "unreadable-picture", "unsafe-content", "verify-does-not-apply", "voc-pixels", "would-overwrite", "wrong-encoding",
-    "zero-based-voc",
+    "mixed-folder", "mixed-signatures", "model-vanished", "no-class-joins", "no-detections", "no-image-sizes",
+    "no-objects", "no-scores", "not-finite", "not-kept", "nothing-readable", "outside-image", "path-guessed",
+    "placeholder-rows", "poor-fit", "protocol-does-not-apply", "repeated-annotation-ids", "repeated-category-ids",
+    "repeated-image-ids", "row-reading", "same-figures", "scores-cut", "scores-cut-differently", "shapes-skipped",
+    "split-chosen", "split-leak", "split-unused", "swapped-paths", "tied-scores", "truth-has-scores", "unknown-classes",
+    "unknown-format", "unknown-images", "unknown-split", "unlabelled-images", "unlisted-id", "unpredicted-classes",
+    "unreadable-file", "unreadable-picture", "unsafe-content", "verify-does-not-apply", "voc-pixels", "would-overwrite",
+    "wrong-encoding", "zero-based-voc",
 ]
 # fmt: on
 EXAMPLES = 3

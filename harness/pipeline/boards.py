@@ -1,6 +1,5 @@
 """Entries to ranked boards. Only equal signatures share a board."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -93,32 +92,3 @@ def _with_cut_warnings(entries: Sequence[Entry], min_score: float | None) -> lis
         return replace(entry, card=entry.card.noting(warning("scores-cut-differently", message)))
 
     return [warned(entry) for entry in entries]
-
-
-def summaries(boards: Sequence[Board]) -> dict[str, Columns]:
-    """For each protocol that several datasets have: the mean headline and rank of the models ranked on them all."""
-    by_protocol: dict[str, list[Board]] = {}
-    for board in boards:
-        by_protocol.setdefault(board.protocol.name, []).append(board)
-    return {name: _summary(group) for name, group in by_protocol.items() if len({board.dataset for board in group}) > 1}
-
-
-def _summary(boards: list[Board]) -> Columns:
-    datasets, protocol = len({board.dataset for board in boards}), boards[0].protocol
-    sign = reported(protocol)[protocol.headline].sign
-    results: dict[str, list[tuple[float, int]]] = {entry.name: [] for board in boards for entry in board.entries}
-    for entry in (entry for board in boards for entry in board.entries):
-        if entry.card.headline is not None and entry.rank:
-            results[entry.name].append((entry.card.headline, entry.rank))
-    complete = {name: rows for name, rows in results.items() if len(rows) == datasets}
-    means = {name: sum(value for value, _ in rows) / datasets for name, rows in complete.items()}
-    mean_rank = {name: sum(rank for _, rank in rows) / datasets for name, rows in complete.items()}
-    ranks = {name: 1 + sum(sign * (other - own) > ROUNDING for other in means.values()) for name, own in means.items()}
-    names = sorted(results, key=lambda name: -sign * means[name] if name in means else math.inf)
-    return {
-        "rank": [ranks.get(name) for name in names],
-        "model": names,
-        f"mean_{protocol.headline}": [means.get(name) for name in names],
-        "mean_rank": [mean_rank.get(name) for name in names],
-        "datasets": [len(results[name]) for name in names],
-    }

@@ -6,10 +6,11 @@ from dataclasses import replace
 
 from harness.core.results import Board, Entry, Run, Scorecard
 from harness.pipeline.bench import Bench
-from harness.pipeline.boards import ranked_boards, summaries
+from harness.pipeline.boards import ranked_boards
 from harness.pipeline.expectations import expectation_checks, unknown_metrics, verifications
 from harness.pipeline.model import Scorer, entry_of, score_model
 from harness.pipeline.plan import Model, Plan
+from harness.pipeline.suites import summaries
 from harness.support.threads import parallel_map, thread_limit
 
 
@@ -18,9 +19,9 @@ def run_plan(plan: Plan, scorer: Scorer = score_model, on_model_done: Callable[[
         parts = parallel_map(lambda dataset: _scored(Bench(dataset, plan), scorer, on_model_done), plan.datasets)
     boards = ranked_boards([board for part in parts for board in part])
     checks = (*verifications(boards), *expectation_checks(boards, plan.expectations))
-    return Run(
-        boards, checks, tuple(unknown_metrics(boards, plan.expectations)), summaries(boards), folders=_folders(plan)
-    )
+    by_protocol, left_out = summaries(boards)
+    findings = (*unknown_metrics(boards, plan.expectations), *left_out)
+    return Run(boards, checks, findings, by_protocol, folders=_folders(plan))
 
 
 def _folders(plan: Plan) -> tuple[str, ...]:

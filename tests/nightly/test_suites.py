@@ -29,3 +29,16 @@ def test_a_glob_of_checkpoints(job, pattern):
         write(job.root / pattern.replace("*", f"epoch{every}"), thinned(every))
     found = {name: model["metrics"]["AP"] for name, model in job.night().models.items()}
     assert found == pytest.approx({f"epoch{every}": reference_ap(thinned(every)) for every in (2, 9)}, abs=1e-12)
+
+
+@pytest.mark.parametrize(("models", "ranks"), [("abc", {"a": 1, "b": 2, "c": None}), ("ac", {"a": None, "c": None})])
+def test_the_summary_does_not_mix_signatures(job, models, ranks):
+    """The worst model reads the ground truth in its own way, and so is first on boards of its own."""
+    halved = [row | {"area": row["area"] / 2} for row in SCENE.truth["annotations"]]
+    job.put(truth=SCENE.truth | {"annotations": halved}, c=thinned(2))
+    datasets = "".join(f'[datasets.{name}]\ntruth = "truth.json"\n' for name in "xy")
+    sections = "".join(f'[models.{name}]\npredictions = "{name}.json"\n' for name in models)
+    write(job.config, f'output = "out"\n{datasets}{sections}area = "box"')
+    done = job.night()
+    assert len(done.json["boards"]) == 4 and "mixed-signatures" in done.codes
+    assert {row["model"]: row["mean_rank"] for row in done.json["summary"]} == ranks
