@@ -37,6 +37,7 @@ def module(name: str) -> list[str]:
 
 def run(*arguments: object, **environment: str) -> Finished:
     command = [str(argument) for argument in arguments]
+    environment = {"CI": "", **environment}  # Where it is set, a first night exits 2.
     # Files, because a full pipe would stall the child.
     with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
         start = time.perf_counter()

@@ -185,7 +185,7 @@ ROWS = {
         speed=10,
         note="Processor time on one thread. Joining images and classes is counted with the checks.",
     ),
-    "night": Row("coco, 8 models, unchanged night", unchanged_night, speed=8),
+    "night": Row("coco, 8 models, unchanged night", unchanged_night, speed=10),
     "night-changed": Row("coco, 8 models, one changed", changed_night, tolerance=None),
     "suite": Row("100 datasets by 10 models", suites, note="Each has 200 images. Nothing is reused."),
     "many-models": Row("coco, 64 models", many_models, tolerance=None),

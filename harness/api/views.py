@@ -52,7 +52,7 @@ class _Shown:
 
     @property
     def checks(self) -> tuple[Check, ...]:
-        """Gates, expected figures and comparisons with pycocotools, each with `passed` and a `message`."""
+        """Gates, expected figures and comparisons with pycocotools, each with a `verdict`, `passed` and a `message`."""
         return self._run.checks
 
     def __repr__(self) -> str:
@@ -157,8 +157,13 @@ class Leaderboard(_Shown):
 
     @property
     def passed(self) -> bool:
-        """Whether every model was scored and every check passed."""
+        """Whether the command would exit 0: every model was scored, and every check passed or was waived."""
         return self._run.exit_code == 0
+
+    @property
+    def verdict(self) -> str:
+        """The heading of summary.md. It is `Passed` only if every check was made and passed."""
+        return self._run.verdict
 
     def to_pandas(self) -> DataFrame:
         """The rows of leaderboard.csv."""

@@ -14,8 +14,9 @@ from harness.core.protocols import PROTOCOLS, protocol_named
 from harness.core.results import Figure
 from harness.core.signature import stored_rules
 from harness.findings import InputError, counted, listed
-from harness.pipeline.job import Night, replacing_verdict, run_job
+from harness.pipeline.job import run_job
 from harness.pipeline.naming import model_names
+from harness.pipeline.night import Night, replacing_verdict
 from harness.pipeline.plan import Plan, plan_for, protocols_for
 from harness.report import earlier_reports, grids, records, terminal
 from harness.report.publishing import published
@@ -78,6 +79,7 @@ def _job(plan: Plan, night: Night | None, arguments: Namespace) -> int:
         run = run_job(plan, night, arguments.scheduler, on_model_done)
     parts = [terminal.run_text(run, output.width())]
     if night:
+        parts.append(f"{run.verdict}. {grids.tally(run.checks)}")
         reused = {(board.dataset, entry.name): entry.reused for board, entry in run.entries()}
         parts.append(f"Reused {sum(reused.values()):,} of {counted(len(reused), 'result')}.")
     if plan.folder and parts[0] and not any(found.code == "cannot-write" for found in run.findings):
@@ -102,12 +104,13 @@ def evaluate(arguments: Namespace) -> int:
 
 
 def run(arguments: Namespace) -> int:
-    from harness.pipeline.config import output_folder, read_config
+    from harness.pipeline.config import read_config, verdict_folder
 
-    config, given = Path(arguments.config), _given(arguments)
-    with replacing_verdict(lambda: given.get("out") or output_folder(config)):
+    config = Path(arguments.config)
+    night = Night(arguments.label, arguments.accept, tuple(arguments.accept_model), not arguments.no_cache)
+    with replacing_verdict(night, Path(os.path.expanduser(arguments.out)) if arguments.out else verdict_folder(config)):
+        given = _given(arguments)
         plan = read_config(config, given)
-        night = Night(arguments.label, arguments.accept, not arguments.no_cache)
         return _job(replace(plan, folder=given.get("out", plan.folder)), night, arguments)
 
 
@@ -170,13 +173,16 @@ def convert(arguments: Namespace) -> int:
 
 
 def history(arguments: Namespace) -> int:
-    from harness.nightly.history import opened
+    from harness.nightly.history import records as stored_records
+    from harness.nightly.store import opened
     from harness.pipeline.config import output_folder
     from harness.report.commands.history import history_text
 
     given = _given(arguments)
     with opened(given.get("out") or output_folder(Path(arguments.config))) as store:
-        found = list(store.records(given.get("last", None if arguments.json else SHOWN_RUNS), arguments.per_class))
+        found = list(
+            stored_records(store, given.get("last", None if arguments.json else SHOWN_RUNS), arguments.per_class)
+        )
     if arguments.json:
         output.show("", [], records.document(findings=[], runs=records.run_records(found)))
     else:

@@ -56,7 +56,10 @@ def _eval(parser: Command) -> None:
 def _run(parser: Command) -> None:
     parser.add_argument("config", metavar="CONFIG.toml")
     parser.add_argument("--label", metavar="TEXT", help="stored with this run, such as a commit")
-    parser.add_argument("--accept", action="store_true", help="make this run's scores the baselines")
+    parser.add_argument("--accept", action="store_true", help="make this run's results the baselines of all models")
+    parser.add_argument(
+        "--accept-model", metavar="NAME", action="append", default=[], help="the same for one model; may be repeated"
+    )
     parser.add_argument("--no-cache", action="store_true", help="score every model, even if nothing has changed")
     parser.add_argument("--out", metavar="DIR", help="instead of the config's `output`")
     _running(parser)

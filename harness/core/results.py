@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 Metrics = dict[str, float | None]
 Columns = dict[str, list[Any]]
 Info = dict[str, str | float]
+Verdict = Literal["passed", "failed", "not compared"]
+Waiver = Literal["accepted", "first night"]
 
 ROUNDING = 1e-12  # Values that differ by less are equal, since the order of a sum can move them that far.
 
@@ -73,7 +75,9 @@ class Entry:
     path: str = ""  # of its predictions, as findings spell it
     rank: int | None = None
     uncertainty: Uncertainty | None = None
-    change: float | None = None  # of the headline metric, since the baseline
+    change: float | None = None  # of the headline metric, since the baseline or from the model in `against`
+    against: str | None = None
+    is_new: bool = False  # It had no baseline when the night began.
 
 
 @frozen
@@ -141,9 +145,17 @@ class Check:
     protocol: str
     model: str
     name: str
-    passed: bool
+    verdict: Verdict
     message: str
     values: dict[str, Any] = field(default_factory=dict)
+    waiver: Waiver | None = None  # why a check that did not pass leaves the exit code alone
+
+    @property
+    def passed(self) -> bool:
+        return self.verdict == "passed"
+
+    def stands_as(self, verdict: Verdict) -> bool:
+        return self.verdict == verdict and not self.waiver
 
 
 @frozen
@@ -153,21 +165,57 @@ class Run:
     run_findings: tuple[Finding, ...] = ()
     summaries: dict[str, Columns] = field(default_factory=dict)  # across datasets, by protocol
     label: str | None = None
+    time: str | None = None  # when a nightly job started, in ISO 8601 and UTC
+    gate_findings: tuple[Finding, ...] = ()  # about what the models were compared with
     folders: tuple[str, ...] = ()  # those that hold the inputs that were named by absolute paths
 
     @property
     def findings(self) -> tuple[Finding, ...]:
         """Those about the ground truth or the whole run."""
-        return tuple(dict.fromkeys([*(found for board in self.boards for found in board.findings), *self.run_findings]))
+        of_boards = (found for board in self.boards for found in board.findings)
+        return tuple(dict.fromkeys([*of_boards, *self.run_findings, *self.gate_findings]))
 
     def entries(self) -> Iterator[tuple[Board, Entry]]:
         return ((board, entry) for board in self.boards for entry in board.entries)
 
+    def noting(self, *findings: Finding) -> Run:
+        return replace(self, run_findings=(*self.run_findings, *findings))
+
+    @property
+    def could_finish(self) -> bool:
+        findings = [self.run_findings, *(board.findings for board in self.boards)]
+        return not any(map(has_error, [*findings, *(entry.card.findings for _, entry in self.entries())]))
+
+    def has_check(self, verdict: Verdict) -> bool:
+        return any(check.stands_as(verdict) for check in self.checks)
+
     @property
     def exit_code(self) -> int:
-        if has_error(self.findings) or any(has_error(entry.card.findings) for _, entry in self.entries()):
+        if not self.could_finish or self.has_check("not compared"):
             return 2
-        return 0 if all(check.passed for check in self.checks) else 1
+        return 1 if self.has_check("failed") else 0
+
+    @property
+    def verdict(self) -> str:
+        """It is `Passed` only if every check was made and passed."""
+        if not self.could_finish:
+            is_under_way = any(found.code == "did-not-finish" for found in self.run_findings)
+            return "Did not finish" if is_under_way else "Could not finish"
+        if self.exit_code:
+            return "Failed" if self.has_check("failed") else "Not compared"
+        waivers = {check.waiver for check in self.checks}
+        if "first night" in waivers:
+            return "First night, nothing was compared"
+        return "Accepted" if "accepted" in waivers else "Passed"
+
+
+def verdict_of(holds: bool) -> Verdict:
+    return "passed" if holds else "failed"
+
+
+def time_text(time: str) -> str:
+    """A run's time, for people."""
+    return f"{time[:10]} {time[11:19]} UTC"
 
 
 def defined(value: float) -> float | None:

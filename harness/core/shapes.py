@@ -1,6 +1,7 @@
 """The columns that hold shapes other than boxes. geometry/ says how each is compared."""
 
 import typing
+from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
@@ -21,6 +22,14 @@ class ShapeColumn(typing.Protocol):
 
     def arrays(self) -> tuple[Array, ...]:
         """Everything that it holds. Stored signatures digest these, so they must not change between releases."""
+
+    @classmethod
+    def of_arrays(cls, *arrays: Array) -> Self:
+        """The column that has these `arrays`."""
+
+    @classmethod
+    def joined(cls, columns: Sequence[Self]) -> Self:
+        """Their rows, one column after another, holding nothing of rows that were left behind."""
 
     def is_sound(self, rows: int) -> bool:
         """Whether a kernel can read so many rows of it without leaving its arrays."""
@@ -55,6 +64,19 @@ class Ragged:
     def arrays(self) -> tuple[Array, ...]:
         return self.values, self.starts, self.ends
 
+    @classmethod
+    def of_arrays(cls, *arrays: Array) -> Ragged:
+        return cls(*arrays)
+
+    @classmethod
+    def joined(cls, columns: Sequence[Ragged]) -> Ragged:
+        values = [column.values[:0] for column in columns]
+        for column in columns:  # Rows that follow each other in the buffer are copied at once.
+            is_first = np.append(True, column.starts[1:] != column.ends[:-1])[: len(column.starts)]
+            stretches = zip(column.starts[is_first].tolist(), column.ends[np.roll(is_first, -1)].tolist(), strict=True)
+            values += [column.values[start:end] for start, end in stretches]
+        return cls.of(np.concatenate(values), np.concatenate([column.ends - column.starts for column in columns]))
+
     def is_sound(self, rows: int, dtype: type = np.float64) -> bool:
         size = np.size(self.values)
         return (
@@ -82,6 +104,19 @@ class Masks:
 
     def arrays(self) -> tuple[Array, ...]:
         return self.kind, self.size, *self.numbers.arrays(), *self.text.arrays()
+
+    @classmethod
+    def of_arrays(cls, *arrays: Array) -> Masks:
+        return cls(arrays[0], arrays[1], Ragged(*arrays[2:5]), Ragged(*arrays[5:]))
+
+    @classmethod
+    def joined(cls, columns: Sequence[Masks]) -> Masks:
+        return cls(
+            np.concatenate([column.kind for column in columns]),
+            np.concatenate([column.size for column in columns]),
+            Ragged.joined([column.numbers for column in columns]),
+            Ragged.joined([column.text for column in columns]),
+        )
 
     def is_sound(self, rows: int) -> bool:
         return (

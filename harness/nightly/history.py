@@ -1,202 +1,138 @@
-"""One SQLite file with every run's scores and each model's baseline. docs/nightly.md has its format."""
+"""Every run's scores and verdict, and the checks of its gates that did not pass."""
 
 import json
-import sqlite3
-import zlib
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
-from datetime import UTC, datetime
-from pathlib import Path
+from collections.abc import Iterator
 from typing import Any
 
-from harness.core.results import Board, Columns, Entry, Scorecard
-from harness.core.signature import Terms, stored_rules
-from harness.findings import InputError
-from harness.support.atomic import writing
+from harness.core.results import Board, Check, Columns, Entry, Run, Scorecard, time_text
+from harness.nightly.store import Store, as_document, from_document, key_of, storable
 from harness.support.frozen import frozen
 from harness.support.hashing import digest_of
 from harness.version import VERSION
 
-FILE_NAME = "history.sqlite"
-FORMAT_VERSION = 1
-APPLICATION_ID = 0x48524E53
-WAIT_SECONDS = 300
 TREND_RUNS = 1000
-BASELINE_FIELDS = ("terms", "metrics", "per_class", "samples", "class_samples")
-SCHEMA = (
-    "CREATE TABLE runs (id INTEGER PRIMARY KEY, time TEXT NOT NULL, label TEXT, version TEXT NOT NULL)",
-    "CREATE TABLE documents (id INTEGER PRIMARY KEY, digest TEXT NOT NULL UNIQUE, content BLOB NOT NULL)",
-    """CREATE TABLE scores (
-        run INTEGER NOT NULL REFERENCES runs, dataset TEXT NOT NULL, protocol TEXT NOT NULL, model TEXT NOT NULL,
-        protocol_label TEXT NOT NULL, signature TEXT, truth_digest TEXT, predictions_digest TEXT,
-        rank INTEGER, ap REAL, metrics TEXT NOT NULL, per_class INTEGER NOT NULL REFERENCES documents)""",
-    "CREATE INDEX scores_by_model ON scores (dataset, protocol, model, signature, run, ap)",
-    "CREATE INDEX scores_by_run ON scores (run)",
-    """CREATE TABLE baselines (
-        dataset TEXT NOT NULL, protocol TEXT NOT NULL, model TEXT NOT NULL, run INTEGER NOT NULL REFERENCES runs,
-        content BLOB NOT NULL, found_by TEXT, PRIMARY KEY (dataset, model, protocol))""",
-    f"PRAGMA application_id = {APPLICATION_ID}",
-    f"PRAGMA user_version = {FORMAT_VERSION}",
-)
 
 
 @frozen
-class Baseline:
-    rules: dict[str, Any]
-    seed: int
-    card: Scorecard  # its terms, metrics and resamples
+class Stamp:
+    """Which run of the history is meant."""
 
+    run: int
+    time: str
+    label: str | None
 
-def _packed(value: Any) -> bytes:
-    return zlib.compress(json.dumps(value, default=vars).encode(), 1)
-
-
-def _unpacked(content: bytes) -> Any:
-    return json.loads(zlib.decompress(content))
-
-
-def _storable(text: str) -> str:
-    """A file's name may hold bytes that are not UTF-8."""
-    return text.encode(errors="backslashreplace").decode()
-
-
-def _key(board: Board, entry: Entry) -> tuple[str, str, str]:
-    return _storable(board.dataset), board.protocol.name, _storable(entry.name)
-
-
-@contextmanager
-def opened(folder: Path, for_writing: bool = False) -> Iterator[History]:
-    """One transaction: all that a run stores is there afterwards, or none of it. Writers take turns."""
-    path = folder / FILE_NAME
-    if for_writing:
-        with writing(folder):
-            folder.mkdir(parents=True, exist_ok=True)
-    try:
-        place = path if for_writing or path.exists() else ":memory:"
-        with closing(sqlite3.connect(place, timeout=WAIT_SECONDS, isolation_level=None)) as database:
-            database.execute("BEGIN IMMEDIATE" if for_writing else "BEGIN")
-            is_new = _check_format(database, path)
-            if is_new and for_writing:
-                for statement in SCHEMA:
-                    database.execute(statement)
-            yield History(database, is_empty=is_new and not for_writing)
-            database.execute("COMMIT")
-    except (sqlite3.Error, zlib.error) as failure:
-        message = f"Cannot use the history in {path}: {failure}. It was left as it was."
-        raise InputError.of("history-unusable", message) from None
-
-
-def _check_format(database: sqlite3.Connection, path: Path) -> bool:
-    """Whether the store is still to be made."""
-    (application,) = database.execute("PRAGMA application_id").fetchone()
-    (version,) = database.execute("PRAGMA user_version").fetchone()
-    if version > FORMAT_VERSION:
-        message = (
-            f"{path} has format {version}, from a newer release; harness {VERSION} reads up to {FORMAT_VERSION}. "
-            "It was not touched. Upgrade harness, or choose another output folder."
-        )
-        raise InputError.of("history-too-new", message)
-    is_new = not database.execute("SELECT 1 FROM sqlite_master").fetchone()
-    if not is_new and application != APPLICATION_ID:
-        message = f"{path} is another program's database. Move it, or choose another output folder."
-        raise InputError.of("history-unusable", message)
-    return is_new
+    def __str__(self) -> str:
+        return f"run {self.run} ({time_text(self.time)}{f', {self.label}' if self.label else ''})"
 
 
 @frozen
-class History:
-    database: sqlite3.Connection
-    is_empty: bool
+class EarlierNight:
+    """A night on which a model was scored, and what became of one of its checks."""
 
-    def add_run(self, label: str | None) -> int:
-        values = (datetime.now(UTC).isoformat(timespec="milliseconds"), label and _storable(label), VERSION)
-        return self.database.execute("INSERT INTO runs VALUES (NULL, ?, ?, ?)", values).lastrowid or 0
+    stamp: Stamp
+    signature: str
+    verdict: str | None  # None if the night is from format 1, which kept no verdicts
+    is_waived: bool
+    metrics: str
+    per_class: int
 
-    def _document_id(self, table: Columns) -> int:
-        """Most nights repeat the last, so each table is kept once."""
-        digest = digest_of(table)
-        if found := self.database.execute("SELECT id FROM documents WHERE digest = ?", [digest]).fetchone():
-            return found[0]
-        added = self.database.execute("INSERT INTO documents VALUES (NULL, ?, ?)", (digest, _packed(table)))
-        return added.lastrowid or 0
 
-    def add_score(self, run: int, board: Board, entry: Entry) -> None:
+def is_empty(store: Store) -> bool:
+    """Nights on which nothing could be scored do not count."""
+    return not store.execute("SELECT 1 FROM scores WHERE signature IS NOT NULL").fetchone()
+
+
+def add_run(store: Store, time: str, label: str | None) -> Stamp:
+    label = label and storable(label)
+    added = store.execute("INSERT INTO runs VALUES (NULL, ?, ?, ?)", (time, label, VERSION))
+    return Stamp(added.lastrowid or 0, time, label)
+
+
+def _document_id(store: Store, table: Columns) -> int:
+    """Most nights repeat the last, so each table is kept once."""
+    digest = digest_of(table)
+    if found := store.execute("SELECT id FROM documents WHERE digest = ?", [digest]).fetchone():
+        return found[0]
+    return store.execute("INSERT INTO documents VALUES (NULL, ?, ?)", (digest, as_document(table))).lastrowid or 0
+
+
+def add_results(store: Store, stamp: Stamp, run: Run) -> None:
+    for board, entry in run.entries():
         card, terms = entry.card, entry.card.terms
-        document = self._document_id(card.per_class)
-        signed = (
-            _storable(board.protocol_label),
-            terms and terms.signature,
-            terms and terms.truth["digest"],
-            entry.files_digest,
-        )
-        values = (
-            run,
-            *_key(board, entry),
-            *signed,
-            entry.rank,
-            entry.card.headline,
-            json.dumps(card.metrics),
-            document,
-        )
-        self.database.execute(f"INSERT INTO scores VALUES ({', '.join('?' * len(values))})", values)
+        signed = (storable(board.protocol_label), terms and terms.signature, terms and terms.truth["digest"])
+        measured = (entry.rank, card.headline, json.dumps(card.metrics), _document_id(store, card.per_class))
+        values = (stamp.run, *key_of(board, entry), *signed, entry.files_digest, *measured)
+        store.execute(f"INSERT INTO scores VALUES ({', '.join('?' * len(values))})", values)
+    store.execute("INSERT INTO verdicts VALUES (?, ?)", (stamp.run, run.verdict))
+    for check in run.checks:
+        if check.kind == "gate" and not check.passed:
+            where = map(storable, (check.dataset, check.protocol, check.model, check.name))
+            row = (stamp.run, *where, check.verdict, check.waiver, storable(check.message))
+            store.execute("INSERT INTO checks VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
 
-    def baselines(self, board: Board, entry: Entry) -> dict[str, Baseline]:
-        """The model's on this dataset, by protocol."""
-        dataset, _, model = _key(board, entry)
-        rows = self.database.execute(
-            "SELECT protocol, content FROM baselines WHERE dataset = ? AND model = ?", (dataset, model)
-        )
 
-        def baseline(rules: dict[str, Any], seed: int, terms: dict[str, Any], **measured: Any) -> Baseline:
-            return Baseline(rules, seed, Scorecard(terms=Terms(**terms), **measured))
+def earlier_nights(store: Store, board: Board, entry: Entry, check: Check) -> Iterator[EarlierNight]:
+    """The latest comes first."""
+    rows = store.execute(
+        """SELECT s.run, time, label, signature,
+            CASE WHEN v.run IS NOT NULL THEN coalesce(c.verdict, 'passed') END, c.waiver IS NOT NULL, metrics, per_class
+        FROM scores s JOIN runs ON runs.id = s.run LEFT JOIN verdicts v ON v.run = s.run
+            LEFT JOIN checks c ON c.run = s.run AND c.model = s.model AND c.dataset = s.dataset
+                AND c.protocol_label = s.protocol_label AND c.name = ?
+        WHERE s.dataset = ? AND s.protocol = ? AND s.model = ? AND signature IS NOT NULL ORDER BY s.run DESC""",
+        (storable(check.name), *key_of(board, entry)),
+    )
+    return (EarlierNight(Stamp(*row[:3]), *row[3:]) for row in rows.fetchall())
 
-        return {protocol: baseline(**_unpacked(content)) for protocol, content in rows}
 
-    def set_baseline(self, run: int, board: Board, entry: Entry) -> None:
-        kept = {name: getattr(entry.card, name) for name in BASELINE_FIELDS}
-        content = _packed({"rules": stored_rules(board.protocol), "seed": board.seed, **kept})
-        values = (*_key(board, entry), run, content, entry.glob)
-        self.database.execute("INSERT OR REPLACE INTO baselines VALUES (?, ?, ?, ?, ?, ?)", values)
+def figures_of(store: Store, night: EarlierNight) -> Scorecard:
+    (content,) = store.execute("SELECT content FROM documents WHERE id = ?", [night.per_class]).fetchone()
+    return Scorecard(metrics=json.loads(night.metrics), per_class=from_document(content))
 
-    def drop_baseline(self, board: Board, entry: Entry, protocol: str) -> None:
-        dataset, _, model = _key(board, entry)
-        self.database.execute(
-            "DELETE FROM baselines WHERE dataset = ? AND model = ? AND protocol = ?", (dataset, model, protocol)
-        )
 
-    def vanished(self, dataset: str, entries: Sequence[Entry]) -> list[str]:
-        """The models that one of these entries' globs found for its baseline, and finds no longer."""
-        globs, present = {entry.glob for entry in entries if entry.glob}, {_storable(entry.name) for entry in entries}
-        query = "SELECT DISTINCT model, found_by FROM baselines WHERE dataset = ?"
-        rows = self.database.execute(query, [_storable(dataset)])
-        return [model for model, glob in rows if glob in globs and model not in present]
+def trend(store: Store, board: Board) -> Columns:
+    """The time and headline value of each model's latest runs with the board's signature, oldest first."""
+    query = """SELECT time, ap FROM scores JOIN runs ON runs.id = run
+        WHERE dataset = ? AND protocol = ? AND model = ? AND signature = ? AND ap IS NOT NULL
+        ORDER BY run DESC LIMIT ?"""
+    points = [
+        (entry.name, *point)
+        for entry in board.entries
+        for point in store.execute(query, (*key_of(board, entry), board.signature, TREND_RUNS)).fetchall()[::-1]
+    ]
+    return {name: [point[at] for point in points] for at, name in enumerate(("model", "time", "value"))}
 
-    def drop_model(self, dataset: str, model: str) -> None:
-        """Its baselines only: its scores stay."""
-        self.database.execute("DELETE FROM baselines WHERE dataset = ? AND model = ?", (_storable(dataset), model))
 
-    def trend(self, board: Board, entry: Entry) -> list[tuple[str, float]]:
-        """The time and headline value of the model's latest runs with the board's signature, oldest first."""
-        query = """SELECT time, ap FROM scores JOIN runs ON runs.id = run
-            WHERE dataset = ? AND protocol = ? AND model = ? AND signature = ? AND ap IS NOT NULL
-            ORDER BY run DESC LIMIT ?"""
-        return self.database.execute(query, (*_key(board, entry), board.signature, TREND_RUNS)).fetchall()[::-1]
+def _accepted(store: Store, last: int) -> dict[int, list[dict[str, str]]]:
+    """The checks that each run's acceptance waived."""
+    rows = store.execute(
+        """SELECT run, dataset, protocol_label, model, name, verdict, message FROM checks
+        WHERE waiver = 'accepted' AND run IN (SELECT id FROM runs ORDER BY id DESC LIMIT ?) ORDER BY rowid""",
+        [last],
+    )
+    names = ("dataset", "protocol", "model", "name", "verdict", "message")
+    waived: dict[int, list[dict[str, str]]] = {}
+    for run, *row in rows:
+        waived.setdefault(run, []).append(dict(zip(names, row, strict=True)))
+    return waived
 
-    def records(self, last: int | None, per_class: bool) -> Iterator[tuple[dict[str, Any], Columns]]:
-        """Every score of the last runs, oldest first, with its per-class table if that is wanted."""
-        if self.is_empty:
-            return
-        rows = self.database.execute(
-            """SELECT s.run, time, label, s.dataset, protocol_label AS protocol, s.model, rank,
-                b.run IS s.run AS baseline, metrics, signature, truth_digest, predictions_digest, version,
-                iif(?, d.content, NULL) AS per_class
-            FROM scores s JOIN runs ON runs.id = s.run JOIN documents d ON d.id = per_class
-                LEFT JOIN baselines b ON (b.dataset, b.model, b.protocol) = (s.dataset, s.model, s.protocol)
-            WHERE s.run IN (SELECT id FROM runs ORDER BY id DESC LIMIT ?) ORDER BY s.run, s.rowid""",
-            (per_class, last or -1),
-        )
-        names = [column[0] for column in rows.description]
-        for *row, classes in rows:
-            record = dict(zip(names, row, strict=False))
-            record |= {"baseline": bool(record["baseline"]), "metrics": json.loads(record["metrics"])}
-            yield record, _unpacked(classes) if classes else {}
+
+def records(store: Store, last: int | None, per_class: bool) -> Iterator[tuple[dict[str, Any], Columns]]:
+    """Every score of the last runs, oldest first, with its per-class table if that is wanted."""
+    waived = _accepted(store, last or -1)
+    rows = store.execute(
+        """SELECT s.run, time, label, s.dataset, protocol_label AS protocol, s.model, rank,
+            b.run IS s.run AS baseline, metrics, signature, truth_digest, predictions_digest, version, verdict,
+            CASE WHEN ? THEN d.content END AS per_class
+        FROM scores s JOIN runs ON runs.id = s.run JOIN documents d ON d.id = per_class
+            LEFT JOIN verdicts v ON v.run = s.run
+            LEFT JOIN baselines b ON b.dataset = s.dataset AND b.model = s.model AND b.protocol = s.protocol
+        WHERE s.run IN (SELECT id FROM runs ORDER BY id DESC LIMIT ?) ORDER BY s.run, s.rowid""",
+        (per_class, last or -1),
+    )
+    names = [column[0] for column in rows.description]
+    for *row, classes in rows:
+        record = dict(zip(names, row, strict=False))
+        record |= {"baseline": bool(record["baseline"]), "metrics": json.loads(record["metrics"])}
+        record["waived"] = waived.get(record["run"], [])
+        yield record, from_document(classes) if classes else {}

@@ -4,65 +4,27 @@ import glob
 import os
 import re
 import tomllib
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from harness.core import options, values
-from harness.core.options import Given, Option, parse_options
-from harness.core.protocols import PROTOCOLS, protocol_named
+from harness.core.options import Given
+from harness.core.protocols import PROTOCOLS, Protocol, protocol_named
 from harness.core.results import Figure, Info
 from harness.core.settings import Extras, Outputs, Reading, prediction_reading, record_of
-from harness.evaluation.metrics import leading, reported
 from harness.findings import InputError, listed, quoted, suggestion
 from harness.formats.files import read_bytes
 from harness.nightly.gates import Gate
+from harness.pipeline.config_place import Place, Section, as_is
+from harness.pipeline.gate_config import check_references, read_gate, with_resamples
 from harness.pipeline.info import checked_info, require_free_columns
 from harness.pipeline.plan import Dataset, Expectation, Model, Plan, dataset_reading, protocols_for
 from harness.support.frozen import frozen
 
 if TYPE_CHECKING:
     from decimal import Decimal
-
-GATE_RESAMPLES = 500
-Section = dict[str, Any]  # This is a table as TOML gives it.
-
-
-@frozen
-class _Place:
-    """A table of the config, for messages and for relative paths."""
-
-    file: Path
-    name: str = ""
-
-    def __truediv__(self, key: str) -> _Place:
-        return _Place(self.file, f"{self.name}.{key}" if self.name else key)
-
-    def __str__(self) -> str:
-        return f"{self.file}: [{self.name}] " if self.name else f"{self.file}: "
-
-    def error(self, problem: str) -> InputError:
-        return InputError.of("bad-config", f"{self}{problem}")
-
-    def table(self, value: Any) -> Section:
-        if not isinstance(value, dict):
-            raise self.error(f"must be a table, not {quoted(value)}.")
-        return value
-
-    def parsed(
-        self, section: Any, own: Mapping[str, Any], allowed: Sequence[Option] = (), required: Sequence[str] = ()
-    ) -> Section:
-        """The section's own keys and its options, checked and converted."""
-        known = (*allowed, *(Option(name, "", parse, "") for name, parse in own.items()))
-        parsed = parse_options(self.table(section), known, str(self), self.file.parent)
-        if missing := [key for key in required if key not in parsed]:
-            raise self.error(f"needs the key `{missing[0]}`.")
-        return parsed
-
-
-def _as_is(value: Any) -> Any:
-    return value
 
 
 def _names(value: Any) -> list[str]:
@@ -91,7 +53,7 @@ def _printed(value: Any) -> Decimal:
 @frozen
 class _DatasetSection:
     truth: Path
-    protocols: list[str] | None
+    protocols: tuple[Protocol, ...]
     options: Given
 
 
@@ -100,43 +62,56 @@ class _ModelSection:
     patterns: dict[str, str]  # the path or glob of its predictions, by dataset
     info: Info
     options: Given
+    gate: Gate | None
 
 
 def read_config(path: Path, overrides: Given | None = None) -> Plan:
     """`overrides` are parsed options from the command line, which win over the file's."""
-    place, top = _Place(path), {**_top_level(path), **(overrides or {})}
+    place, top = Place(path), {**_top_level(path), **(overrides or {})}
     datasets = {
         name: _dataset_section(place / "datasets" / name, section, top)
         for name, section in (place / "datasets").table(top["datasets"]).items()
     }
-    models = {
-        name: _model_section(place / "models" / name, section, list(datasets))
-        for name, section in (place / "models").table(top["models"]).items()
-    }
-    if not datasets or not models:
+    if not datasets or not (place / "models").table(top["models"]):
         raise place.error("needs at least one [datasets.NAME] and one [models.NAME].")
+    gate = read_gate(place / "gate", top["gate"], _protocols(datasets, datasets)) if "gate" in top else None
+    models = {
+        name: _model_section(place / "models" / name, section, datasets, gate)
+        for name, section in top["models"].items()
+    }
     planned = tuple(part for name, dataset in datasets.items() for part in _planned(place, name, dataset, models))
     require_free_columns(planned)
-    gate = _gate(place / "gate", top["gate"], planned) if "gate" in top else None
-    extras, outputs = record_of(Extras, top), record_of(Outputs, top)
-    if gate and gate.significant:
-        extras = replace(
-            extras, bootstrap=extras.bootstrap or GATE_RESAMPLES, resampled_by_class=tuple(gate.max_class_drop)
-        )
+    check_references(place, planned)
+    extras, outputs = with_resamples(record_of(Extras, top), planned), record_of(Outputs, top)
     if not isinstance(expected := top.get("expect", []), list):
         raise place.error("write each expected figure as [[expect]], with two brackets.")
     expectations = tuple(
         _expectation(place / f"expect {number}", section, planned) for number, section in enumerate(expected, 1)
     )
-    return Plan(planned, extras, outputs, top["output"], top.get("jobs"), expectations, gate, fingerprints=True)
+    return Plan(planned, extras, outputs, top["output"], top.get("jobs"), expectations, fingerprints=True)
 
 
 def output_folder(path: Path) -> Path:
     """A config's output folder, which is found even if the config has other faults. A folder stands for itself."""
+    return path if path.is_dir() else _output_in(path, _content(path))
+
+
+def verdict_folder(path: Path) -> Path | None:
+    """Where an earlier night of this config left its verdict, even if the config is now not valid TOML."""
     if path.is_dir():
-        return path
-    given = {key: value for key, value in _content(path).items() if key == "output"}
-    return _Place(path).parsed(given, {"output": values.path}).get("output", _default_output(path))
+        return None
+    with suppress(InputError):
+        return output_folder(path)
+    with suppress(InputError, ValueError):
+        top = read_bytes(path).decode("utf-8-sig", "replace").partition("\n[")[0]
+        given = tomllib.loads("".join(re.findall(r"(?m)^[ \t]*output[ \t]*=[^\r\n]*", top)[:1]))
+        return _output_in(path, given)
+    return _default_output(path)
+
+
+def _output_in(path: Path, content: Section) -> Path:
+    given = {key: value for key, value in content.items() if key == "output"}
+    return Place(path).parsed(given, {"output": values.path}).get("output", _default_output(path))
 
 
 def _default_output(path: Path) -> Path:
@@ -152,24 +127,31 @@ def _content(path: Path) -> Section:
         return tomllib.loads(text, parse_float=_Printed.parse)
     except (ValueError, RecursionError) as failure:
         hint = " Write a Windows path with forward slashes, or in single quotes." if re.search(r'".*\\', text) else ""
-        raise _Place(path).error(f"not valid TOML: {failure}.{hint}") from None
+        raise Place(path).error(f"not valid TOML: {failure}.{hint}") from None
 
 
 def _top_level(path: Path) -> Section:
-    own = {"output": values.path, "protocols": _names} | dict.fromkeys(("datasets", "models", "expect", "gate"), _as_is)
+    own = {"output": values.path, "protocols": _names} | dict.fromkeys(("datasets", "models", "expect", "gate"), as_is)
     allowed = (*options.SCORING_OPTIONS, *options.OUTPUT_OPTIONS)
-    top = _Place(path).parsed(_content(path), own, allowed, ("datasets", "models"))
+    top = Place(path).parsed(_content(path), own, allowed, ("datasets", "models"))
     return {"output": _default_output(path)} | top
 
 
-def _dataset_section(place: _Place, section: object, top: Given) -> _DatasetSection:
+def _dataset_section(place: Place, section: object, top: Given) -> _DatasetSection:
     allowed = (*options.READING_OPTIONS, *options.RULE_OPTIONS)
     given = {**top, **place.parsed(section, {"truth": values.path, "protocols": _names}, allowed, ["truth"])}
-    return _DatasetSection(given["truth"], given.get("protocols"), options.pick(given, allowed))
+    own = options.pick(given, allowed)
+    return _DatasetSection(given["truth"], protocols_for(given.get("protocols"), own), own)
 
 
-def _model_section(place: _Place, section: object, datasets: list[str]) -> _ModelSection:
-    own = {"predictions": _as_is, "datasets": _names, "info": _as_is}
+def _protocols(datasets: Mapping[str, _DatasetSection], names: Iterable[str]) -> list[Protocol]:
+    return list(dict.fromkeys(protocol for name in names for protocol in datasets[name].protocols))
+
+
+def _model_section(
+    place: Place, section: object, datasets: Mapping[str, _DatasetSection], gate: Gate | None
+) -> _ModelSection:
+    own = {"predictions": as_is, "datasets": _names, "info": as_is, "gate": as_is}
     given = place.parsed(section, own, options.READING_OPTIONS, ["predictions"])
     paths: Any = given["predictions"]
     patterns: Section = paths if isinstance(paths, dict) else dict.fromkeys(given.get("datasets", datasets), paths)
@@ -180,12 +162,13 @@ def _model_section(place: _Place, section: object, datasets: list[str]) -> _Mode
     if not patterns or not all(isinstance(path, str) and path and "\0" not in path for path in patterns.values()):
         raise place.error("predictions must be a path, or a table with a path for each dataset.")
     info = checked_info(given.get("info", {}), str(place / "info"))
-    return _ModelSection(patterns, info, options.pick(given, options.READING_OPTIONS))
+    if "gate" in given:
+        gate = read_gate(place / "gate", given["gate"], _protocols(datasets, patterns), above=gate)
+    return _ModelSection(patterns, info, options.pick(given, options.READING_OPTIONS), gate)
 
 
-def _planned(place: _Place, name: str, dataset: _DatasetSection, models: dict[str, _ModelSection]) -> Iterator[Dataset]:
+def _planned(place: Place, name: str, dataset: _DatasetSection, models: dict[str, _ModelSection]) -> Iterator[Dataset]:
     """There is usually one part. A model that sets an option of the ground truth needs that read in its own way."""
-    protocols = protocols_for(dataset.protocols, dataset.options)
     globs = sum(any(map(glob.has_magic, own.patterns.values())) for own in models.values())
     parts: dict[Reading, list[Model]] = {}
     for key, own in models.items():
@@ -196,7 +179,7 @@ def _planned(place: _Place, name: str, dataset: _DatasetSection, models: dict[st
         reading = prediction_reading({**dataset.options, **own.options})
         for found, path in _glob_matches(own.patterns[name], name, place.file.parent):
             label = key if found is None else f"{key}/{found}" if globs > 1 else found
-            parts.setdefault(truth, []).append(Model(label, path, reading, own.info, key if found else None))
+            parts.setdefault(truth, []).append(Model(label, path, reading, own.info, key if found else None, own.gate))
     names = [model.name for part in parts.values() for model in part]
     if not names:
         raise (place / "datasets" / name).error("has no model with predictions for it.")
@@ -204,7 +187,7 @@ def _planned(place: _Place, name: str, dataset: _DatasetSection, models: dict[st
         raise place.error(
             f"two models are both named {quoted(next(label for label in names if names.count(label) > 1))}."
         )
-    return (Dataset(name, dataset.truth, reading, protocols, tuple(part)) for reading, part in parts.items())
+    return (Dataset(name, dataset.truth, reading, dataset.protocols, tuple(part)) for reading, part in parts.items())
 
 
 def _glob_matches(pattern: str, dataset: str, base: Path) -> list[tuple[str | None, Path]]:
@@ -228,37 +211,7 @@ def _glob_matches(pattern: str, dataset: str, base: Path) -> list[tuple[str | No
     return [(name(Path(match)), base / match) for match in sorted(matches)]
 
 
-def _gate(place: _Place, section: object, datasets: Sequence[Dataset]) -> Gate:
-    keys = ("min", "class_min", "max_drop_points", "max_class_drop_points")
-    given = place.parsed(section, {"significant": values.switch} | dict.fromkeys(keys, _as_is))
-    protocols = {protocol for dataset in datasets for protocol in dataset.protocols}
-    metrics = {name: own.metric for protocol in protocols for name, own in reported(protocol).items()}
-
-    def limits(key: str, is_floor: bool) -> dict[str, float]:
-        table = (place / key).table(given.get(key, {}))
-        for name in table.keys() & metrics.keys():
-            if metrics[name].unit != "points" or (is_floor and not metrics[name].higher_is_better):
-                raise (place / key).error(
-                    f"cannot limit {name}: only metrics in points{', where more is better' if is_floor else ''}."
-                )
-        numbers = (place / key).parsed(table, dict.fromkeys(table, values.points))
-        return {name: value if is_floor and value <= 1 else value / 100 for name, value in numbers.items()}
-
-    gate = Gate(
-        min=limits("min", is_floor=True),
-        class_min=limits("class_min", is_floor=True),
-        max_drop=limits("max_drop_points", is_floor=False),
-        max_class_drop=limits("max_class_drop_points", is_floor=False),
-        significant=given.get("significant", False),
-    )
-    resampled = [name for protocol in protocols for name, own in leading(protocol).items() if own.metric.can_resample]
-    drops = {*gate.max_drop, *gate.max_class_drop} & metrics.keys()
-    if gate.significant and not drops.issubset(resampled):
-        raise place.error(f"`significant` works for drops in {', '.join(sorted(set(resampled))) or 'no metric here'}.")
-    return gate
-
-
-def _expectation(place: _Place, section: Any, datasets: Sequence[Dataset]) -> Expectation:
+def _expectation(place: Place, section: Any, datasets: Sequence[Dataset]) -> Expectation:
     texts = dict.fromkeys(("model", "protocol", "dataset", "metric", "source"), values.text)
     given = place.parsed(section, texts | {"value": _printed, "tolerance": values.points}, required=["value"])
     boards = [

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from harness.core.results import Board, Check, Entry
+from harness.core.results import Board, Check, Entry, verdict_of
 from harness.findings import Finding, error, quoted
 from harness.pipeline.plan import Expectation
 
@@ -15,8 +15,8 @@ def verifications(boards: Sequence[Board]) -> Iterator[Check]:
 
                 message = f"the largest difference from pycocotools is {difference:.2g} (the limit is {TOLERANCE:g})"
                 where = (board.dataset, board.protocol_label, entry.name)
-                passed = difference <= TOLERANCE
-                yield Check("verify", *where, "pycocotools", passed, message, {"difference": difference})
+                verdict = verdict_of(difference <= TOLERANCE)
+                yield Check("verify", *where, "pycocotools", verdict, message, {"difference": difference})
 
 
 def _expected_entries(
@@ -49,9 +49,8 @@ def expectation_checks(boards: Sequence[Board], expectations: Sequence[Expectati
             "tolerance": figure.tolerance,
             "source": expected.source,
         }
-        yield Check(
-            "expect", board.dataset, board.protocol_label, entry.name, metric, figure.matches(ours), message, values
-        )
+        verdict = verdict_of(figure.matches(ours)) if entry.card.terms else "not compared"
+        yield Check("expect", board.dataset, board.protocol_label, entry.name, metric, verdict, message, values)
 
 
 def unknown_metrics(boards: Sequence[Board], expectations: Sequence[Expectation]) -> Iterator[Finding]:

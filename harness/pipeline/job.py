@@ -1,7 +1,7 @@
 """A whole job: a plan scored on threads or a cluster, with reuse, history and gates if it is nightly, and reported."""
 
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,20 +12,11 @@ from harness.evaluation.scored import Scored
 from harness.findings import InputError
 from harness.pipeline.bench import Bench
 from harness.pipeline.model import Scorer, score_model
+from harness.pipeline.night import Night, has_verdict, write_verdict
 from harness.pipeline.plan import Plan
 from harness.pipeline.running import run_plan
-from harness.report import report_files, verdict_files
+from harness.report import report_files
 from harness.support.atomic import write_files
-from harness.support.frozen import frozen
-
-
-@frozen
-class Night:
-    """How `harness run` treats the history."""
-
-    label: str | None = None
-    accept: bool = False
-    reuse: bool = True
 
 
 def run_job(
@@ -35,6 +26,8 @@ def run_job(
     on_model_done: Callable[[], None] = lambda: None,
 ) -> Run:
     scorer, folder = local_scorer(plan), plan.folder
+    if night and folder and not has_verdict(folder):
+        write_verdict(folder, night)
     with ExitStack() as stack:
         if scheduler:
             from harness.pipeline.cluster import on_cluster
@@ -42,21 +35,27 @@ def run_job(
             scorer, waiting_threads = stack.enter_context(on_cluster(scheduler, scorer))
             plan = replace(plan, jobs=plan.jobs or waiting_threads)
         if night and folder:
-            from harness.nightly import history
             from harness.nightly.cache import Cache
+            from harness.pipeline.recording import check_store
             from harness.pipeline.reuse import reusing
 
-            with history.opened(folder):  # A store that cannot be used stops the job before any work.
-                scorer = reusing(Cache(folder), scorer, night.reuse)
+            check_store(folder, plan, night)
+            scorer = reusing(Cache(folder), scorer, night.reuse)
             stack.callback(Cache(folder).trim)
         run = run_plan(plan, scorer, on_model_done)
     if not folder:
         return run
     if night:
-        run = _attempt(replace(run, label=night.label), lambda run: _recorded(run, folder, plan, night))
+        run = _recorded(replace(run, label=night.label, time=night.time), folder, plan, night)
     elif not any(board.terms for board in run.boards) and (folder / "results.json").exists():
         return run  # Nothing was scored, so the earlier leaderboard is worth more.
-    return _attempt(run, lambda run: write_files(folder, report_files(run, plan.outputs, for_ci=bool(night))))
+    try:
+        write_files(folder, report_files(run, plan.outputs, for_ci=bool(night)))
+    except InputError as failure:  # Scores that cannot be written can still be shown.
+        if night:
+            write_verdict(folder, night, failure)
+        return run.noting(*failure.findings)
+    return run
 
 
 def local_scorer(plan: Plan) -> Scorer:
@@ -74,29 +73,11 @@ def _write_detections(bench: Bench, entry: Entry, scored: Scored) -> Entry:
         return replace(entry, card=entry.card.noting(*failure.findings))
 
 
-@contextmanager
-def replacing_verdict(find_folder: Callable[[], Path]) -> Iterator[None]:
-    """A night that stops before scoring must not leave yesterday's verdict for CI to show."""
-    try:
-        yield
-    except InputError as failure:
-        with suppress(InputError, OSError):
-            if ((folder := find_folder()) / "summary.md").exists():
-                write_files(folder, verdict_files(Run(run_findings=failure.findings)))
-        raise
-
-
 def _recorded(run: Run, folder: Path, plan: Plan, night: Night) -> Run:
-    from harness.nightly.baselines import record
-    from harness.nightly.history import opened
-
-    with opened(folder, for_writing=True) as history:
-        return record(run, history, plan.gate, night.accept, with_trends=plan.outputs.has_charts)
-
-
-def _attempt(run: Run, step: Callable[[Run], Run | None]) -> Run:
     """Scores that cannot be stored can still be shown."""
+    from harness.pipeline.recording import recorded
+
     try:
-        return step(run) or run
+        return recorded(run, folder, plan, night)
     except InputError as failure:
-        return replace(run, run_findings=(*run.run_findings, *failure.findings))
+        return run.noting(*failure.findings)

@@ -1,10 +1,12 @@
 """The task that threads and cluster workers share: one model, from its files to an entry under each protocol."""
 
 from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
 
 from harness.analysis import analyses_for
 from harness.analysis.warnings import check_outcomes
-from harness.core.arrays import Array
 from harness.core.overrides import protocol_label
 from harness.core.protocols import Protocol
 from harness.core.results import Columns, Entry, Metrics, Scorecard, plain_list
@@ -35,7 +37,7 @@ def score_model(bench: Bench, model: Model, observe: Observer | None = None) -> 
         table = bench.predictions(model)
     except InputError as failure:
         return [entry_of(model, Scorecard(failure.findings))] * len(bench.dataset.protocols)
-    fingerprint = _fingerprint(table) if bench.plan.fingerprints else None
+    fingerprint = fingerprint_of(table) if bench.plan.fingerprints else None
 
     def under(protocol: Protocol) -> Entry:
         try:
@@ -48,35 +50,44 @@ def score_model(bench: Bench, model: Model, observe: Observer | None = None) -> 
     return [under(protocol) for protocol in bench.dataset.protocols]
 
 
-def _fingerprint(table: Table) -> str:
+def fingerprint_of(table: Table) -> str:
     shapes = [array for column in table.shapes.values() for array in column.arrays()]
     return digest_of(list(table.classes.names), table.image, table.label, table.box, table.score, table.area, *shapes)
 
 
-def _scorecard(bench: Bench, scored: Scored, table: Table, fingerprint: str | None) -> Scorecard:
-    outcomes, protocol, extras = scored.outcomes, scored.protocol, scored.extras
+def measured(bench: Bench, scored: Scored) -> Scorecard:
+    """The figures that a gate compares."""
+    outcomes, protocol = scored.outcomes, scored.protocol
     wanted = bench.reported[protocol]
-    raise_errors(doubts := list(check_outcomes(outcomes, bench.dataset.protocols)))
     # These two are most of the work, and need not wait for each other.
     both(lambda: scored.counts, lambda: scored.curves)
     metrics, per_class = measure(scored, wanted)
     columns = {"class": list(outcomes.detections.table.classes.names), "objects": outcomes.object_counts()[0]}
     samples, class_samples = _resampled(scored, wanted[protocol.headline])
-    difference, remarks = _verified(scored, metrics, per_class) if extras.verify else (None, ())
     return Scorecard(
-        findings=(*table.findings, *doubts, *remarks),
         terms=bench.terms(outcomes.objects),
+        headline=metrics[protocol.headline],
+        metrics=metrics,
+        per_class={name: plain_list(values) for name, values in (columns | per_class).items()},
+        samples=samples,
+        class_samples=class_samples,
+    )
+
+
+def _scorecard(bench: Bench, scored: Scored, table: Table, fingerprint: str | None) -> Scorecard:
+    protocol = scored.protocol
+    raise_errors(doubts := list(check_outcomes(scored.outcomes, bench.dataset.protocols)))
+    card = measured(bench, scored)
+    difference, remarks = _verified(scored, card) if scored.extras.verify else (None, ())
+    return replace(
+        card,
+        findings=(*table.findings, *doubts, *remarks),
         reading=table.source.describe(),
         fingerprint=fingerprint,
         detections=len(table),
         lowest_score=float(table.score.min()) if table.score is not None and len(table) else None,
-        headline=metrics[protocol.headline],
-        metrics=metrics,
-        per_class={name: plain_list(values) for name, values in (columns | per_class).items()},
-        by_threshold=by_threshold(scored, wanted[protocol.headline]),
+        by_threshold=by_threshold(scored, bench.reported[protocol][protocol.headline]),
         operating_points=_operating_points(scored),
-        samples=samples,
-        class_samples=class_samples,
         reference_difference=difference,
         analyses=analyses_for(scored, bench.plan.outputs),
     )
@@ -98,9 +109,7 @@ def _resampled(scored: Scored, headline: Reported) -> tuple[Columns, Columns]:
     return resample(scored, extras.bootstrap, extras.seed, extras.resampled_by_class)
 
 
-def _verified(
-    scored: Scored, metrics: Metrics, per_class: dict[str, Array]
-) -> tuple[float | None, tuple[Finding, ...]]:
+def _verified(scored: Scored, card: Scorecard) -> tuple[float | None, tuple[Finding, ...]]:
     """The largest difference from pycocotools, or why there is none."""
     from harness.analysis import verify
 
@@ -109,5 +118,6 @@ def _verified(
     elif not scored.has_scores:
         reason = "predictions without scores"
     else:
-        return min(verify.largest_difference(scored.outcomes, metrics, per_class["AP"]), 1.0), ()
+        by_class = np.array(card.per_class["AP"], np.float64)
+        return min(verify.largest_difference(scored.outcomes, card.metrics, by_class), 1.0), ()
     return None, (note("verify-does-not-apply", f"--verify does not apply to {reason}."),)

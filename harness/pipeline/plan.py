@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Mapping
 from dataclasses import field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from harness.core.names import bare_spelling
 from harness.core.options import RULE_OPTIONS, Given, pick
@@ -14,11 +14,9 @@ from harness.core.results import Figure, Info
 from harness.core.settings import Extras, Outputs, Reading, prediction_reading, record_of, truth_reading
 from harness.findings import InputError
 from harness.formats.files import read_lines
+from harness.nightly.gates import Gate
 from harness.pipeline.naming import dataset_name
 from harness.support.frozen import frozen
-
-if TYPE_CHECKING:
-    from harness.nightly.gates import Gate
 
 
 @frozen
@@ -28,6 +26,7 @@ class Model:
     reading: Reading
     info: Info = field(default_factory=dict)
     glob: str | None = None  # the name of the config's model whose glob found it
+    gate: Gate | None = None
 
     @property
     def path(self) -> str:
@@ -61,7 +60,6 @@ class Plan:
     folder: Path | None = None
     jobs: int | None = None
     expectations: tuple[Expectation, ...] = ()
-    gate: Gate | None = None
     fingerprints: bool = False  # whether scorecards get one, so that a second scoring can be held to the first
 
 

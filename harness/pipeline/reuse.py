@@ -28,8 +28,12 @@ from harness.support.hashing import code_digest, digest_of, file_digest
 CODE_SUFFIXES = (".py", *EXTENSION_SUFFIXES)
 
 
+def code_version() -> str:
+    return digest_of(code_digest("harness", *CODE_SUFFIXES), np.__version__)
+
+
 def reusing(cache: Cache, scorer: Scorer, may_reuse: bool) -> Scorer:
-    code = digest_of(code_digest("harness", *CODE_SUFFIXES), np.__version__)
+    code = code_version()
 
     def score(bench: Bench, model: Model) -> list[Entry]:
         if not isinstance(spelt := model.source, Path):

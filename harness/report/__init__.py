@@ -10,12 +10,18 @@ from harness.report.records import leaderboard_columns, per_class_columns, resul
 from harness.support.atomic import Content
 from harness.support.csv_text import csv_text
 
+VERDICT_FILES = ("junit.xml", "summary.md")
+
 
 def verdict_files(run: Run) -> dict[str, Content]:
-    from harness.report.junit import junit_xml
+    return _verdict_files(published(run))
 
-    run = published(run)
-    return {"junit.xml": junit_xml(run), "summary.md": markdown.summary(run)}
+
+def _verdict_files(run: Run) -> dict[str, Content]:
+    from harness.report.junit import junit_xml
+    from harness.report.summary import summary
+
+    return dict(zip(VERDICT_FILES, (junit_xml(run), summary(run)), strict=True))
 
 
 def earlier_reports(run: Run, folder: Path, outputs: Outputs) -> list[str]:
@@ -41,8 +47,6 @@ def report_files(run: Run, outputs: Outputs, for_ci: bool = False) -> dict[str, 
     }
     if run.summaries:
         files["suite.csv"] = csv_text(summary_columns(run))
-    if for_ci:
-        files |= verdict_files(run)
     if outputs.tex:
         from harness.report.latex import leaderboard
 
@@ -59,4 +63,4 @@ def report_files(run: Run, outputs: Outputs, for_ci: bool = False) -> dict[str, 
         from harness.report.html.drawing import figure_files
 
         files |= figure_files(run, outputs.figures)
-    return files
+    return files | _verdict_files(run) if for_ci else files  # The verdict takes its name last.

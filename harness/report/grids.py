@@ -1,5 +1,6 @@
 """The run for people: tables of text in points, which the terminal, Markdown, LaTeX and HTML each set in their way."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import field, replace
 from typing import Any
@@ -116,7 +117,19 @@ def board_grid(board: Board) -> Grid:
 
 
 def _has_changes(entries: Sequence[Entry]) -> bool:
-    return any(entry.change for entry in entries)
+    return any(entry.change or entry.is_new for entry in entries)
+
+
+def _change(entry: Entry) -> str:
+    if entry.against == entry.name:
+        return "reference"
+    return "new" if entry.is_new else change(entry.change)
+
+
+def _change_caption(board: Board) -> str:
+    headline, entries = board.protocol.headline, board.entries
+    standards = dict.fromkeys(f"from {entry.against}" if entry.against else "since the baseline" for entry in entries)
+    return f"Change is in {headline} {' or '.join(standards)}."
 
 
 def _range(interval: tuple[float, float]) -> str:
@@ -136,7 +149,7 @@ def _beside_headline(entries: Sequence[Entry]) -> Grid:
         if gaps := [_gap(own) if own else UNDEFINED for own in found[1:]]:
             grid.append(Column("Gap to leader", ["leader", *gaps], [own and own.gap for own in found]))
     if _has_changes(entries):
-        grid.append(number_column("Change", [entry.change for entry in entries], change))
+        grid.append(Column("Change", list(map(_change, entries)), [entry.change for entry in entries]))
     return grid
 
 
@@ -176,17 +189,32 @@ def summary_grid(name: str, columns: Columns) -> Grid:
     ]
 
 
+def _result(check: Check) -> str:
+    word = {"passed": "pass", "failed": "FAIL"}.get(check.verdict, check.verdict)
+    return f"{word} ({check.waiver})" if check.waiver else word
+
+
 def checks_grid(checks: Sequence[Check]) -> Grid:
-    """Failures first."""
-    checks = sorted(checks, key=lambda check: check.passed)
+    """Failures come first, and passes last."""
+    checks = sorted(checks, key=lambda check: (check.passed, check.verdict != "failed", bool(check.waiver)))
     return [
-        text_column("Result", ["pass" if check.passed else "FAIL" for check in checks]),
+        text_column("Result", list(map(_result, checks))),
         *(
             text_column(name.capitalize(), [getattr(check, name) for check in checks])
             for name in ("kind", "dataset", "protocol", "model")
         ),
         text_column("Detail", [check.message for check in checks]),
     ]
+
+
+def tally(checks: Sequence[Check]) -> str:
+    """A sentence on how the checks came out."""
+    if not checks:
+        return "No check was made."
+    others = Counter((check.verdict, check.waiver) for check in checks if not check.passed)
+    parts = [f"{count:,} {verdict}" + (f" ({waiver})" if waiver else "") for (verdict, waiver), count in others.items()]
+    passes = f"{len(checks) - others.total():,} of {counted(len(checks), 'check')} passed"
+    return f"{'; '.join([passes, *parts])}."
 
 
 def title(board: Board) -> str:
@@ -227,7 +255,7 @@ def caption(board: Board) -> list[str]:
             f"{TIED} marks a model that cannot be told from the leader."
         )
     if _has_changes(board.entries):
-        sentences.append(f"Change is in {rules.headline} since the baseline.")
+        sentences.append(_change_caption(board))
     return sentences + _operating_points(board)
 
 

@@ -1,15 +1,12 @@
-"""Markdown to paste into a README, and the short summary for a pull request or a job's page."""
+"""Markdown to paste into a README."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from harness.core.results import Run
-from harness.findings import Finding, counted
+from harness.findings import Finding
 from harness.report import grids
 from harness.report.grids import Grid
 from harness.support.escaping import for_markdown
-
-SUMMARY_COLUMNS = ("Rank", "Model", "95% interval", "Change", "Findings")
-SUMMARY_BOARDS, SUMMARY_ROWS = 10, 50  # A comment on a pull request has a size limit.
 
 
 def _bold(text: str) -> str:
@@ -24,13 +21,8 @@ def grid_text(grid: Grid) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in zip(*columns, strict=True))
 
 
-def _findings(findings: Sequence[tuple[str, Finding]]) -> Iterator[str]:
-    if findings:
-        yield "## Findings"
-        yield "\n".join(
-            f"- **{found.severity}** `{found.code}` {for_markdown(grids.finding_text(subject, found))}"
-            for subject, found in findings
-        )
+def finding_item(subject: str, found: Finding) -> str:
+    return f"- **{found.severity}** `{found.code}` {for_markdown(grids.finding_text(subject, found))}"
 
 
 def _summaries(run: Run) -> Iterator[str]:
@@ -49,22 +41,6 @@ def leaderboard(run: Run) -> str:
         ]
     if run.checks:
         parts += ["## Checks", grid_text(grids.checks_grid(run.checks))]
-    return "\n\n".join([*parts, *_findings(grids.located_findings(run))]) + "\n"
-
-
-def summary(run: Run) -> str:
-    failed = [check for check in run.checks if not check.passed]
-    verdict = ("Passed", "Failed", "Could not finish")[run.exit_code]
-    parts = [f"# {verdict}: {for_markdown(run.label)}" if run.label else f"# {verdict}"]
-    if run.checks:
-        parts.append(f"{len(run.checks) - len(failed):,} of {counted(len(run.checks), 'check')} passed.")
-    if failed:
-        parts.append(grid_text(grids.checks_grid(failed[:SUMMARY_ROWS])))
-    parts += _findings([pair for pair in grids.located_findings(run) if pair[1].severity == "error"][:SUMMARY_ROWS])
-    parts += _summaries(run)
-    boards = run.boards if len(run.boards) <= SUMMARY_BOARDS else ()
-    for board in boards:
-        headings = (*SUMMARY_COLUMNS, *grids.brief_metrics(board.protocol))
-        shown = [column for column in grids.board_grid(board) if column.heading in headings]
-        parts += [f"## {for_markdown(grids.title(board))}", grid_text(shown)]
+    if findings := grids.located_findings(run):
+        parts += ["## Findings", "\n".join(finding_item(*pair) for pair in findings)]
     return "\n\n".join(parts) + "\n"

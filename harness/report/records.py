@@ -102,6 +102,8 @@ def _entry_record(entry: Entry, headline: str) -> Record:
     plain = [name for name in card.analyses if ANALYSES[name].is_shown and not ANALYSES[name].class_columns]
     optional = {
         "info": entry.info,
+        "new": entry.is_new,
+        "against": entry.against,
         "bootstrap": entry.uncertainty and vars(entry.uncertainty),
         "operating_points": card.operating_points,
         **{name: as_records(card.analyses[name]) for name in plain},
@@ -146,7 +148,7 @@ def document(**content: Any) -> str:
 def results_json(run: Run) -> str:
     optional = {
         "label": run.label,
-        "checks": [vars(check) for check in run.checks],
+        "checks": [vars(check) | {"passed": check.passed} for check in run.checks],
         "summary": as_records(summary_columns(run)),
     }
     boards = [_board_record(board) for board in run.boards]
@@ -165,13 +167,15 @@ def label_error_columns(run: Run) -> Columns:
 
 
 def history_columns(records: Iterable[tuple[Record, Columns]], per_class: bool) -> Columns:
-    parts = []
+    parts, where_keys = [], ("dataset", "protocol", "model")
     for record, classes in records:
+        own = [check for check in record["waived"] if all(check[key] == record[key] for key in where_keys)]
+        record["waived"] = "; ".join(f"{check['name']} {check['verdict']}" for check in own)
         metrics = record.pop("metrics") or {base_protocol(record["protocol"]).headline: None}
         parts.append((record, classes if per_class else one_row(metrics)))
     labels = dict.fromkeys(record["protocol"] for record, _ in parts) or ["coco"]
     headlines = [base_protocol(label).headline for label in labels]
-    keys = ("run", "time", "label", "dataset", "protocol", "model")
+    keys = ("run", "time", "label", *where_keys)
     return stacked(parts, (*keys, "class", *headlines) if per_class else (*keys, *headlines))
 
 
@@ -179,7 +183,7 @@ def run_records(records: Iterable[tuple[Record, Columns]]) -> list[Record]:
     """The history's scores, under their runs."""
     runs: dict[int, Record] = {}
     for record, classes in records:
-        shared = {name: record.pop(name) for name in ("run", "time", "label", "version")}
+        shared = {name: record.pop(name) for name in ("run", "time", "label", "version", "verdict", "waived")}
         score = record | ({"per_class": _by_class(classes)} if classes else {})
         runs.setdefault(shared["run"], shared | {"scores": []})["scores"].append(score)
     return list(runs.values())

@@ -4,6 +4,7 @@ import contextlib
 import csv
 import io
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -49,7 +50,10 @@ class Outcome(NamedTuple):
 
     @property
     def failed(self):
-        return [check for check in self.json.get("checks", []) if not check["passed"]]
+        return self.checks("failed")
+
+    def checks(self, verdict, waiver=None):
+        return [own for own in self.json.get("checks", []) if (own["verdict"], own["waiver"]) == (verdict, waiver)]
 
 
 def cli(*words):
@@ -80,9 +84,10 @@ def csv_rows(path: Path) -> list[dict[str, str]]:
 
 
 def snapshot(folder: Path) -> dict[str, bytes]:
-    """The reports in an output folder, and any half-written files."""
+    """The reports in an output folder, without the time of the run, and any half-written files."""
     files = {path.relative_to(folder).as_posix(): path for path in folder.rglob("*") if path.is_file()}
-    return {name: path.read_bytes() for name, path in files.items() if not name.startswith((".cache", "history"))}
+    reports = {name: path.read_bytes() for name, path in files.items() if not name.startswith((".cache", "history"))}
+    return {name: re.sub(rb"\d{4}-\d\d-\d\d[T ][\d:.]+", b"TIME", content) for name, content in reports.items()}
 
 
 def by_hand(objects, detections, images=2, classes=("cat", "dog")):

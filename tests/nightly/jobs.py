@@ -1,14 +1,18 @@
 """A nightly job in a folder of its own, whose files the tests change between nights."""
 
 import json
+import sqlite3
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
+from xml.etree import ElementTree
 
 from commands.running import cli, write
 from reference.oracles.coco import coco_scores
 from reference.scenes import Scene, make_scene
 
 SCENE = make_scene(0, images=30)
+DROP = "max_drop_points = { AP = 0.5 }"
 CONFIG = """output = "out"
 {top}
 [datasets.set]
@@ -47,6 +51,21 @@ class Job:
 
     def configure(self, top="", end=""):
         write(self.config, CONFIG.format(top=top, end=end))
+
+    def gate(self, limits=DROP, top="", end=""):
+        self.configure(top, f"{end}\n[gate]\n{limits}")
+
+    def summary(self):
+        return (self.out / "summary.md").read_text()
+
+    def junit(self):
+        """Each case's name, and the kind of its problem or None."""
+        cases = ElementTree.parse(self.out / "junit.xml").iter("testcase")
+        return {case.get("name"): case[0].tag if len(case) else None for case in cases}
+
+    def sql(self, statement):
+        with closing(sqlite3.connect(self.store, isolation_level=None)) as database:
+            return database.execute(statement).fetchall()
 
     def night(self, *words):
         return cli("run", self.config, "--json", *words)

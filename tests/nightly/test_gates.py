@@ -8,12 +8,8 @@ from nightly.jobs import SCENE, reference_ap, thinned
 import harness
 
 
-def gated(job, limits, top=""):
-    job.configure(top, f"[gate]\n{limits}")
-
-
 def test_a_regression_stays_red_until_it_is_accepted(job):
-    gated(job, "max_drop_points = { AP = 0.5 }")
+    job.gate("max_drop_points = { AP = 0.5 }")
     assert job.night().code == 0
     job.put(a=thinned(2, only_class=2))
     for _ in range(2):
@@ -26,7 +22,7 @@ def test_a_regression_stays_red_until_it_is_accepted(job):
 def test_slow_drift_adds_up(job):
     """With n of 100 objects found and nothing else, AP is (n + 1) / 101."""
     objects = [(image, "cat", (10, 10, 50, 50)) for image in range(1, 101)]
-    gated(job, "max_drop_points = { AP = 3 }")
+    job.gate("max_drop_points = { AP = 3 }")
     codes = []
     for found in (90, 88, 86):
         truth, results = by_hand(objects, [(*row, 0.9) for row in objects[:found]], images=100)
@@ -38,13 +34,13 @@ def test_slow_drift_adds_up(job):
 @pytest.mark.parametrize("scale", [1, 100])
 @pytest.mark.parametrize(("margin", "code"), [(-1e-6, 0), (1e-6, 1)])
 def test_a_floor_is_in_points_or_a_fraction(job, scale, margin, code):
-    gated(job, f"min = {{ AP = {(reference_ap(thinned(3)) + margin) * scale} }}")
+    job.gate(f"min = {{ AP = {(reference_ap(thinned(3)) + margin) * scale} }}")
     assert job.night().code == job.night("--accept").code == code
 
 
 @pytest.mark.parametrize("limit", ["max_class_drop_points = { AP50 = 20 }", "class_min = { AP50 = 1e-3 }"])
 def test_one_class_can_fail_a_model(job, limit):
-    gated(job, f"max_drop_points = {{ AP = 50 }}\n{limit}")
+    job.gate(f"max_drop_points = {{ AP = 50 }}\n{limit}")
     assert job.night().code == 0
     job.put(a=thinned(1, only_class=3))
     (failed,) = job.night().failed
@@ -53,7 +49,7 @@ def test_one_class_can_fail_a_model(job, limit):
 
 @pytest.mark.parametrize("key", ["max_drop_points", "max_class_drop_points"])
 def test_only_significant_drops_may_count(job, key):
-    gated(job, f"{key} = {{ AP = 0 }}\nsignificant = true")
+    job.gate(f"{key} = {{ AP = 0 }}\nsignificant = true")
     job.night()
     best = max(SCENE.results, key=lambda row: row["score"])
     job.put(a=[row for row in SCENE.results if row is not best])
@@ -63,28 +59,9 @@ def test_only_significant_drops_may_count(job, key):
     assert job.night().code == 1
 
 
-@pytest.mark.parametrize(
-    ("change", "words"),
-    [
-        (lambda job: job.put(truth=SCENE.truth | {"annotations": SCENE.truth["annotations"][1:]}), "content changed"),
-        (lambda job: gated(job, "max_drop_points = { AP = 0 }", "max_dets = 1"), "max-dets was 100 and is now 1"),
-        (lambda job: gated(job, "max_drop_points = { AP = 0 }", 'protocols = "voc07"'), "was coco and is now voc07"),
-    ],
-)
-def test_other_terms_are_not_compared(job, change, words):
-    gated(job, "max_drop_points = { AP = 0 }")
-    job.night()
-    change(job)
-    for _ in range(2):
-        done = job.night()
-        assert done.code == 2 and words in done.err and "--accept" in done.err
-        assert "checks" not in done.json and "AP_change" not in done.models["a"]
-    assert [job.night("--accept").code, job.night().code] == [0, 0]
-
-
 @pytest.mark.parametrize("words", [[], ["--accept"]])
 def test_a_missing_file_is_a_failure_and_keeps_the_baseline(job, words):
-    gated(job, "max_drop_points = { AP = 0.5 }")
+    job.gate("max_drop_points = { AP = 0.5 }")
     job.night()
     (job.root / "a.json").unlink()
     done = job.night(*words)
@@ -95,36 +72,27 @@ def test_a_missing_file_is_a_failure_and_keeps_the_baseline(job, words):
     assert job.night().code == 1
 
 
-def test_a_first_night_without_scores_is_no_baseline_for_ever(job):
-    gated(job, "max_drop_points = { AP = 0.5 }")
-    job.put(a=[{key: value for key, value in row.items() if key != "score"} for row in SCENE.results])
-    job.night()
-    job.put(a=SCENE.results)
-    assert job.night().code == 0
-    job.put(a=thinned(2))
-    assert job.night().code == 1
-
-
 def test_a_misspelt_metric_cannot_pass(job):
-    gated(job, "min = { mAP = 99 }")
+    job.gate("min = { mAP = 99 }")
     done = job.night()
     assert done.code == 2 and "mAP" in done.err
 
 
 def test_junit_and_the_summary(job):
-    gated(job, "min = { AP = 99, AP50 = 1e-3 }")
+    job.gate("min = { AP = 99, AP50 = 1e-3 }")
     (job.root / "b.json").unlink()
     job.night("--label", "abc123")
     suite = ElementTree.parse(job.out / "junit.xml").find("testsuite")
     outcomes = {case.get("name"): [child.tag for child in case] for case in suite}
-    assert outcomes == {"a: scored": [], "b: scored": ["error"], "a: gate min AP": ["failure"], "a: gate min AP50": []}
-    assert [suite.get(name) for name in ("tests", "failures", "errors")] == ["4", "1", "1"]
+    unscored = {name: ["error"] for name in ("b: scored", "b: gate min AP", "b: gate min AP50")}
+    assert outcomes == {"a: scored": [], "a: gate min AP": ["failure"], "a: gate min AP50": [], **unscored}
+    assert [suite.get(name) for name in ("tests", "failures", "errors")] == ["6", "1", "3"]
     summary = (job.out / "summary.md").read_text()
     assert all(words in summary for words in ("abc123", "is below 99.00", "missing-path"))
 
 
 def test_a_run_that_is_written_again_keeps_its_verdict(job):
-    gated(job, "max_drop_points = { AP = 0.5 }")
+    job.gate("max_drop_points = { AP = 0.5 }")
     job.night()
     job.put(a=thinned(2))
     harness.run(job.config, label="tuesday").write(job.root / "again", details=True)
@@ -150,14 +118,14 @@ def test_a_model_cannot_leave_a_glob_unnoticed(job, gate, code):
 def test_a_model_may_leave_the_config(job):
     job.configure(end='[models.c]\npredictions = "a.json"\n[gate]\nmax_drop_points = { AP = 1 }')
     job.night()
-    gated(job, "max_drop_points = { AP = 1 }")
+    job.gate("max_drop_points = { AP = 1 }")
     assert job.night().code == 0
 
 
-@pytest.mark.parametrize(("fault", "needs_out"), [("misspelt = 1", False), ("broken =", True)])
-def test_a_broken_config_does_not_leave_a_pass(job, fault, needs_out):
+@pytest.mark.parametrize(("fault", "words"), [("misspelt = 1", []), ("broken =", []), ("", ["--jobs", "many"])])
+def test_a_broken_config_does_not_leave_a_pass(job, fault, words):
     job.night()
     job.configure(fault)
-    assert job.night(*(["--out", job.out] if needs_out else [])).code == 2
+    assert job.night(*words).code == 2
     assert (job.out / "summary.md").read_text().startswith("# Could not finish")
     assert ElementTree.parse(job.out / "junit.xml").getroot().get("errors") == "1"

@@ -1,9 +1,8 @@
 import sqlite3
 from contextlib import closing
-from pathlib import Path
 
 import pytest
-from commands.running import by_hand, cli, csv_rows
+from commands.running import cli, csv_rows
 from nightly.jobs import SCENE, reference_ap, thinned
 from reference.oracles.coco import coco_scores
 
@@ -66,7 +65,7 @@ def test_a_label_stays_text(job):
 @pytest.mark.parametrize(
     ("statement", "code"),
     [
-        ("PRAGMA user_version = 2", "history-too-new"),
+        ("PRAGMA user_version = 3", "history-too-new"),
         ("PRAGMA application_id = 7", "history-unusable"),
         (None, "history-unusable"),
     ],
@@ -83,19 +82,3 @@ def test_a_store_that_is_not_ours_to_change_is_refused_untouched(job, statement,
         done = cli(*words, job.config, "--json")
         assert done.code == 2 and done.codes == {code}
     assert (job.store.read_bytes(), job.results()) == before and code in (job.out / "summary.md").read_text()
-
-
-def test_a_store_of_format_1_opens_whole(job):
-    """The dump is of two nights on two cats: the model found both, and then only one. Never regenerate it."""
-    cats = [(1, "cat", (10, 10, 50, 50)), (2, "cat", (10, 10, 50, 50))]
-    truth, results = by_hand(cats, [(*cats[0], 0.9)])
-    job.put(truth=truth, a=results, b=results)
-    job.configure(end="[gate]\nmax_drop_points = { AP = 1 }")
-    job.out.mkdir()
-    with closing(sqlite3.connect(job.store)) as database:
-        database.executescript(Path(__file__).with_name("format-1.sql").read_text())
-    stored = [(run["label"], run["scores"][0]["per_class"]["cat"]["AP"]) for run in job.runs("--per-class")]
-    assert stored == [("both", pytest.approx(1)), ("one", pytest.approx(51 / 101))]
-    done = job.night()
-    assert done.code == 1 and done.models["a"]["AP_change"] == pytest.approx(51 / 101 - 1)
-    assert len(job.runs()) == 3

@@ -108,4 +108,4 @@ def test_a_later_rule_is_signed_only_where_it_is_used(job, monkeypatch):
     assert cli("run", job).code == 0
     monkeypatch.setitem(PROTOCOLS, "coco", replace(PROTOCOLS["coco"], min_height=50))
     assert signature("truth.json") != SIGNATURES["truth.json --protocol coco"]
-    assert "min-height" in cli("run", job).err
+    assert "min-height" in cli("run", job).out

@@ -9,7 +9,7 @@ from harness.core.protocols import COCO_THRESHOLDS
 from harness.core.results import difference
 from harness.report import grids
 from harness.report.grids import number_column, text_column
-from harness.report.terminal import grid_text
+from harness.report.terminal import grid_text, wrapped
 from harness.support.escaping import printable
 
 
@@ -24,7 +24,9 @@ def _remark(before: dict[str, Any], now: dict[str, Any]) -> str:
 
 def history_text(records: Iterable[dict[str, Any]], width: int) -> str:
     series: dict[str, list[dict[str, Any]]] = {}
+    waived: dict[int, list[dict[str, str]]] = {}
     for record in records:
+        waived[record["run"]] = record["waived"]
         series.setdefault(f"{record['model']} on {record['dataset']}: {record['protocol']}", []).append(record)
     parts = []
     for title, rows in series.items():
@@ -45,7 +47,12 @@ def history_text(records: Iterable[dict[str, Any]], width: int) -> str:
                 if any(name in row["metrics"] for row in rows)
             ),
             number_column("Change", changes, grids.change),
+            text_column("Night", [row["verdict"] and row["verdict"].partition(",")[0] for row in rows]),
             text_column("", [_remark(before, now) for before, now in pairs]),
         ]
         parts += [printable(title), grid_text(grid, width)]
+    for run, checks in waived.items():
+        lines = ["- {model} on {dataset} ({protocol}), {verdict}: {message}".format_map(check) for check in checks]
+        if lines:
+            parts.append("\n".join([f"Accepting run {run} waived:", *(wrapped(line, width, "  ") for line in lines)]))
     return "\n\n".join(parts) or "No runs yet."

@@ -10,7 +10,7 @@ from markupsafe import Markup
 
 from harness.analysis.calibration import expected_error
 from harness.core.arrays import Floats
-from harness.core.results import Board, Columns, Entry, Run
+from harness.core.results import Board, Columns, Entry, Run, time_text
 from harness.evaluation.metrics import reported
 from harness.report import grids
 from harness.report.html import matrices
@@ -160,6 +160,7 @@ def page(run: Run) -> str:
     )
     return environment.get_template("report.html").render(
         run=run,
+        time=run.time and time_text(run.time),
         datasets=list(dict.fromkeys(board.dataset for board in run.boards)),
         boards=boards,
         summaries={protocol: grids.summary_grid(protocol, columns) for protocol, columns in run.summaries.items()},

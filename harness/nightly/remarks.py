@@ -1,0 +1,100 @@
+"""The findings that say what a night compared, what it could not, and what to do about that."""
+
+import shlex
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+
+from harness.core.results import Check
+from harness.findings import Finding, counted, error, listed, note, warning
+from harness.nightly.judgements import Judgement, Obstacle, flaw_of
+
+NAMED_MODELS = 8
+
+
+def _names(judgements: Iterable[Judgement]) -> list[str]:
+    return list(dict.fromkeys(own.entry.name for own in judgements))
+
+
+def _grouped[Key: Hashable](
+    judgements: Iterable[Judgement], key: Callable[[Judgement], Key | None]
+) -> Iterator[tuple[str, Key, list[Judgement]]]:
+    """By dataset and key, without those that have none."""
+    groups: dict[tuple[str, Key], list[Judgement]] = {}
+    for own in judgements:
+        if found := key(own):
+            groups.setdefault((own.board.dataset, found), []).append(own)
+    return ((dataset, found, group) for (dataset, found), group in groups.items())
+
+
+def accept_flags(models: Sequence[str]) -> str:
+    flags = [f"--accept-model{'=' if name.startswith('-') else ' '}{shlex.quote(name)}" for name in models]
+    return " ".join(flags[:NAMED_MODELS]) + (" and so on" if len(flags) > NAMED_MODELS else "")
+
+
+def _advice(group: Sequence[Judgement], everyone: Sequence[Judgement], checks: Sequence[Check]) -> str:
+    """`--accept` moves every baseline, so it is advised only where no model has one that could be used."""
+    flawed = {own.entry.name: flaw for own in everyone if (flaw := flaw_of(own.entry.card))}
+    sound = [name for name in _names(group) if name not in flawed]
+    advice = "".join(f" {name} {flawed[name]}, so mend it first." for name in _names(group) if name in flawed)
+    if not sound:
+        return advice
+    failures = [check for check in checks if check.stands_as("failed")]
+    is_all = all(own.obstacle for own in everyone) and not flawed and not failures
+    if is_all and {check.model for check in checks} <= set(_names(everyone)):
+        return " To make these results the baselines, run again with --accept."
+    advice += f" To make a result its model's baseline, run again with {accept_flags(sound)}."
+    if own_failures := dict.fromkeys(f"{check.model} on {check.dataset}" for check in failures if check.model in sound):
+        advice += f" That moves all of a model's baselines, so first see the failure of {listed(list(own_failures))}."
+    return advice
+
+
+def _not_compared(judgements: Sequence[Judgement], checks: Sequence[Check], hint: str) -> Iterator[Finding]:
+    def standing(own: Judgement) -> tuple[Obstacle, bool] | None:
+        return (own.obstacle, own.has_drop_gate) if own.obstacle and not own.is_recorded else None
+
+    for dataset, ((code, reason), is_gated), group in _grouped(judgements, standing):
+        names = _names(group)
+        message = f"{dataset}: nothing was compared for {listed(names)}, as {reason}."
+        message += hint if code == "no-baseline" else ""
+        message += _advice(group, judgements, checks) if code != "no-reference" else ""
+        yield (error if is_gated else warning)(code, message, len(names))
+
+
+def _recorded(judgements: Sequence[Judgement], checks: Sequence[Check], accepted: Sequence[str]) -> Iterator[Finding]:
+    if first := list(dict.fromkeys(check.model for check in checks if check.waiver == "first night")):
+        message = (
+            f"The history was empty, so nothing was compared, and these results are now the baselines: {listed(first)}."
+            " Keep the output folder for the next night."
+        )
+        yield note("first-night", message, len(first))
+    if not accepted:
+        return
+    waived = [check for check in checks if check.waiver == "accepted"]
+    failures = [f"{own.name} of {own.model} on {own.dataset}" for own in waived if own.verdict == "failed"]
+    message = f"Accepted: {listed(accepted, most=NAMED_MODELS)}. That waived {counted(len(failures), 'failure')}"
+    message += f" ({listed(failures, most=NAMED_MODELS)})" if failures else ""
+    if uncompared := len(waived) - len(failures):
+        message += f" and {counted(uncompared, 'check')} with nothing to compare"
+    yield note("baseline-accepted", f"{message}.", len(accepted))
+    for own in judgements:
+        if own.is_recorded and (flaw := flaw_of(own.entry.card)):
+            message = (
+                f"{own.board.dataset}: the new baseline of {own.entry.name} {flaw}, so little can fail against it."
+            )
+            yield warning("baseline-accepted", message)
+
+
+def remarks(
+    judgements: Sequence[Judgement], checks: Sequence[Check], accepted: Sequence[str], hint: str
+) -> Iterator[Finding]:
+    """`hint` says why baselines may be missing."""
+    yield from _not_compared(judgements, checks, hint)
+    for dataset, changes, group in _grouped(judgements, lambda own: own.changes):
+        names = _names(group)
+        yield note("baseline-rescored", f"{dataset}, {listed(names)}: {changes}.", len(names))
+    references = (own.entry.name for own in judgements if own.entry.against == own.entry.name)
+    for name in dict.fromkeys(references):
+        message = (
+            f"{name} is the reference: the other models are held to it, and it is held only to floors and ceilings."
+        )
+        yield note("reference-model", message)
+    yield from _recorded(judgements, checks, accepted)

@@ -1,0 +1,69 @@
+"""Reading tonight's files once more, for a baseline. Scores may have come from the cache or from a cluster."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from harness.core.protocols import Protocol
+from harness.core.results import Entry
+from harness.core.settings import Outputs
+from harness.core.table import Table
+from harness.findings import InputError
+from harness.nightly.baselines import annotations, put_annotations
+from harness.nightly.carrying import has_detections, marked
+from harness.nightly.label_changes import LabelChanges, label_changes
+from harness.nightly.packing import packed, unpacked
+from harness.nightly.store import Store
+from harness.pipeline.bench import Bench
+from harness.pipeline.model import fingerprint_of
+from harness.pipeline.plan import Dataset, Model, Plan
+from harness.support.frozen import lazy
+
+
+class Rereading:
+    """One dataset's tables. It holds one model's predictions at a time."""
+
+    def __init__(self, store: Store, dataset: Dataset, plan: Plan) -> None:
+        self.store = store
+        self.bench = Bench(dataset, replace(plan, outputs=Outputs()))
+        self._held: dict[str, Table] = {}
+        self._changes: dict[str, LabelChanges | None] = {}
+
+    def predictions(self, model: Model, entry: Entry, protocol: Protocol) -> Table:
+        """They are the ones that were scored, on the same terms."""
+        if model.name not in self._held:
+            self._held.clear()
+            self._held[model.name] = self.bench.predictions(model)
+        table, card = self._held[model.name], entry.card
+        terms = self.bench.terms(self.bench.objects_for(protocol, table))
+        if fingerprint_of(table) != card.fingerprint or not card.terms or terms.signature != card.terms.signature:
+            message = f"{model.path} or its ground truth changed during the job. Nothing was recorded; run it again."
+            raise InputError.of("input-changed", message)
+        return table
+
+    def as_baseline(self, table: Table, protocol: Protocol) -> Table:
+        """Tonight's predictions with their images marked. A model may not have been run on those out of scope."""
+        truth, kept = self.bench.truth(), self.bench.objects_for(protocol, table).kept_images
+        is_awaited = np.zeros(len(table.images), bool)
+        if kept is not None:
+            is_awaited[: len(kept)] = ~kept & truth.images_with_objects & ~has_detections(table)[: len(kept)]
+        return marked(table, np.arange(len(table.images)) >= len(truth.table.images), is_awaited)
+
+    def stored(self, digest: str) -> Table | None:
+        content = annotations(self.store, digest)
+        return None if content is None else unpacked(content)
+
+    def put(self, table: Table) -> str:
+        return put_annotations(self.store, packed(table))
+
+    @lazy
+    def truth_digest(self) -> str:
+        """Storing the boxes lets a later night say what changed."""
+        return self.put(replace(self.bench.truth().table, shapes={}, attributes={}))
+
+    def changes_since(self, digest: str) -> LabelChanges | None:
+        """None if the stored ground truth is damaged."""
+        if digest not in self._changes:
+            old = self.stored(digest)
+            self._changes[digest] = None if old is None else label_changes(old, self.bench.truth().table)
+        return self._changes[digest]
