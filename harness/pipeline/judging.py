@@ -109,10 +109,12 @@ def _judgement(
     comparison, metrics, headline = standard.comparison, reported(board.protocol), board.protocol.headline
     trials = (Trial(limit, gate, entry.card, comparison, metrics, headline) for limit in limits_on(candidate))
     checks = tuple(_check(candidate, hearing, standard, trial) for trial in trials)
-    obstacle = standard.obstacle
-    if comparison and (uncompared := [check for check in checks if check.verdict == "not compared"]):
+    obstacle, uncompared = standard.obstacle, [check for check in checks if check.verdict == "not compared"]
+    if has_drop_gate and not uncompared:  # An undefined metric fails whatever it would be compared with.
+        obstacle = None
+    elif comparison and uncompared:
         code: Code = "no-reference" if gate.against else "baseline-not-comparable"
-        obstacle = Obstacle(code, f"there is no earlier figure for {uncompared[0].name}")
+        obstacle = Obstacle(code, f"there is no figure to compare with for {uncompared[0].name}")
     values = [card.metrics.get(headline) for card in (comparison.now, comparison.before)] if comparison else [None] * 2
     change = None if values[0] is None or values[1] is None else values[0] - values[1]
     entry = replace(entry, change=change, against=gate.against, is_new=is_new)

@@ -81,3 +81,19 @@ class Job:
 
     def results(self):
         return json.loads((self.out / "results.json").read_text())
+
+
+def on_images(scene, ids):
+    """The scene with only these images."""
+    ids = set(ids)
+    truth = scene.truth | {
+        "images": [image for image in scene.truth["images"] if image["id"] in ids],
+        "annotations": [row for row in scene.truth["annotations"] if row["image_id"] in ids],
+    }
+    return Scene(truth, [row for row in scene.results if row["image_id"] in ids])
+
+
+def message(done, code):
+    """That of the run's only finding with this code."""
+    (text,) = [found["message"] for found in done.json["findings"] if found["code"] == code]
+    return text

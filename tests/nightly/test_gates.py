@@ -7,6 +7,8 @@ from nightly.jobs import SCENE, reference_ap, thinned
 
 import harness
 
+TEN = range(1, 11)
+
 
 def test_a_regression_stays_red_until_it_is_accepted(job):
     job.gate("max_drop_points = { AP = 0.5 }")
@@ -129,3 +131,82 @@ def test_a_broken_config_does_not_leave_a_pass(job, fault, words):
     assert job.night(*words).code == 2
     assert (job.out / "summary.md").read_text().startswith("# Could not finish")
     assert ElementTree.parse(job.out / "junit.xml").getroot().get("errors") == "1"
+
+
+def test_a_models_gate_is_laid_over_the_jobs(job):
+    job.gate("min = { AP = 99, AP50 = 98 }", end="[models.b.gate]\nmin = { AP = 1e-3 }\nmax = { FP = 0 }")
+    failed = {(check["model"], check["name"]) for check in job.night().failed}
+    assert failed == {("a", "min AP"), ("a", "min AP50"), ("b", "min AP50"), ("b", "max FP")}
+
+
+def test_only_one_model_may_have_a_gate(job):
+    job.configure(end="[models.b.gate]\nmax_drop_points = { AP = 0.5 }")
+    job.night()
+    job.put(a=thinned(2), b=thinned(2))
+    assert [check["model"] for check in job.night().json["checks"]] == ["b"]
+
+
+@pytest.fixture
+def pets(job):
+    """Of ten cats and ten dogs, it finds so many, which gives an AP of (n + 1) / 101. It may see birds as well."""
+    objects = [(image, name, (10, 10 + 100 * (name == "dog"), 50, 50)) for name in ("cat", "dog") for image in TEN]
+
+    def find(cats, dogs, birds=0):
+        found = [(*row, 0.9) for row in (*objects[:cats], *objects[10 : 10 + dogs])]
+        found += [(1, "bird", (500, 60 * k, 50, 50), 0.95) for k in range(birds)]
+        truth, results = by_hand(objects, found, images=10, classes=("cat", "dog", "bird"))
+        job.put(truth=truth, a=results, b=results)
+
+    return find
+
+
+@pytest.mark.parametrize(
+    ("limits", "code"),
+    [
+        ("max = { FP = 3 }", 0),
+        ("max = { FP = 2 }", 1),
+        ("max = { FN = 1 }", 1),
+        ("min = { TP = 15 }", 0),
+        ("min = { TP = 16 }", 1),
+        ("class_max = { FP = 3 }", 0),
+        ("class_max = { FP = 2 }", 1),
+        ("class_max = { FP = 0 }\nclasses.bird.max = { FP = 3 }", 0),
+        ("classes.cat.max = { FP = 0 }", 0),
+        ("classes.dog.max = { FN = 4 }", 1),
+        ("classes.cat.min = { AP = 99 }", 0),
+        ("classes.dog.min = { AP = 51 }", 1),
+        ("class_min = { AP = 99 }\nclasses.dog.min = { AP = 50 }", 0),
+        ("classes.dgo.min = { AP = 50 }", 2),
+        ("classes.bird.min = { AP = 50 }", 2),
+    ],
+)
+def test_ceilings_and_named_classes(job, pets, limits, code):
+    pets(cats=10, dogs=5, birds=3)
+    job.gate(limits, top="confidence = 0.5")
+    assert job.night().code == code
+
+
+@pytest.mark.parametrize(("cats", "dogs", "failed"), [(9, 10, ["AP of cat"]), (10, 9, []), (10, 7, ["AP"])])
+def test_a_named_class_has_its_own_limit_on_drops(job, pets, cats, dogs, failed):
+    job.gate("max_class_drop_points = { AP = 25 }\nclasses.cat.max_drop_points = { AP = 5 }")
+    pets(10, 10)
+    job.night()
+    pets(cats, dogs)
+    assert [own["name"].partition(" ")[2] for own in job.night().failed if own["model"] == "a"] == failed
+
+
+def test_an_excused_drop_is_named(job):
+    """The dogs are in two images, so many resamples have just the one that was never found."""
+    objects = [(image, "cat", (10, 10, 50, 50)) for image in TEN] + [(k, "dog", (99, 99, 50, 50)) for k in (1, 2)]
+    truth, results = by_hand(objects, [(*row, 0.9) for row in objects[:-1]], images=10)
+    job.put(truth=truth, a=results, b=results)
+    job.gate("max_class_drop_points = { AP = 3 }\nsignificant = true")
+    job.night()
+    job.put(a=results[:-1])
+    assert job.night().code == 0 and "not significant: dog from 50.50 to 0.00" in job.summary()
+
+
+def test_a_dataset_that_no_limit_covers_is_named(job):
+    job.gate("max_drop_points = { AP75 = 1 }", end='[datasets.old]\ntruth = "truth.json"\nprotocols = "voc07"')
+    job.night()
+    assert job.night().code == 0 and "old has no metric" in job.summary()
