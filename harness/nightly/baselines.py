@@ -1,11 +1,12 @@
 """What each model is held to, as the store keeps it."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
 from harness.core.results import Board, Entry, Scorecard
 from harness.core.signature import Terms, stored_rules
+from harness.core.table import Table
 from harness.nightly.history import Stamp
 from harness.nightly.store import Store, as_document, from_document, key_of, storable
 from harness.support.frozen import frozen
@@ -26,9 +27,19 @@ class Baseline:
     method: str | None = None  # the digest of the code and options behind the figures; format 1 has none
     # This is set if the baseline lacks detections that may still come. It is the fingerprint of the last to pass.
     awaits_after: str | None = None
+    awaited_classes: Sequence[str] = ()  # They have come into the dataset, and the model has had no detection of them.
     predictions: str | None = None  # This and `truth` are digests in `annotations`. Only a drop gate keeps them.
     truth: str | None = None
     files_digest: str | None = None  # of the model's files on the baseline's night
+
+
+@frozen
+class Keepable:
+    """Predictions for a baseline, with their images marked, and their figures on all of tonight's images."""
+
+    table: Table
+    card: Scorecard
+    awaited_classes: Sequence[str] = ()
 
 
 def baseline_of(stamp: Stamp, board: Board, card: Scorecard, method: str) -> Baseline:
@@ -57,7 +68,7 @@ def baselines_of(store: Store, dataset: str, model: str) -> dict[str, Baseline]:
 
 
 def put_baseline(store: Store, board: Board, entry: Entry, baseline: Baseline) -> None:
-    fields = {name: getattr(baseline, name) for name in ("rules", "seed", "method", "awaits_after")}
+    fields = {name: getattr(baseline, name) for name in ("rules", "seed", "method", "awaits_after", "awaited_classes")}
     content = as_document(fields | {name: getattr(baseline.card, name) for name in CARD_FIELDS})
     values = (*key_of(board, entry), baseline.stamp.run, content, entry.glob, baseline.predictions, baseline.truth)
     store.execute("INSERT OR REPLACE INTO baselines VALUES (?, ?, ?, ?, ?, ?, ?, ?)", values)

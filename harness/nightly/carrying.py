@@ -8,13 +8,14 @@ from harness.core.arrays import Array, Bools, occurring
 from harness.core.boxes import in_units
 from harness.core.table import Classes, Images, Table
 from harness.geometry.pairs import find_pairs, index_boxes
-from harness.nightly.label_changes import GONE, SAME_OBJECT_IOU, LabelChanges, same_images, sizes_of
+from harness.nightly.label_changes import SAME_OBJECT_IOU, LabelChanges, scaled
+from harness.nightly.same_images import GONE, predicted_places, sizes_of
 from harness.support.frozen import frozen
 from harness.support.hashing import digest_of
 
 # These are attributes of the images of stored predictions.
 BACKGROUND = "background"  # The ground truth lacks the image, and its detections count as false positives.
-AWAITED = "awaited"  # The image has objects, but the model may not have been run on it yet.
+AWAITED = "awaited"  # The model may not have been run on the image yet.
 
 
 @frozen
@@ -72,10 +73,14 @@ def _new_names(old: Table, now: Table, truth: Table, changes: LabelChanges) -> l
     return list(map(new_name, old.classes.names))
 
 
-def _on_images(old: Table, now: Table) -> tuple[Table, Array]:
-    """The table on tonight's images and in tonight's units, and the place of each old image."""
-    places = same_images(old.images, now.images)
-    old = in_units(old, now.normalized, sizes_of(old.images, now.images, places))
+def _on_images(old: Table, now: Table, truth: Table, changes: LabelChanges) -> tuple[Table, Array]:
+    """The table on tonight's images and at their sizes, and the place of each old image."""
+    was_background = old.images.attributes[BACKGROUND]
+    places = predicted_places(old.images, was_background, now.images, changes.places, len(truth.images))
+    scales = np.pad(changes.scales, ((0, len(old.images) - len(changes.scales)), (0, 0)), constant_values=1)
+    if old.shapes:  # Only boxes can be resized.
+        scales = np.where(scales == 1, 1, np.nan)
+    old = scaled(in_units(old, now.normalized, sizes_of(old.images, now.images, places)), scales)
     gone = np.flatnonzero(places == GONE)
     places[gone] = len(now.images) + np.arange(len(gone))
     left = old.images.take(gone.tolist())
@@ -92,7 +97,7 @@ def carried(
     old: Table, now: Table, truth: Table, changes: LabelChanges, counts_background: bool, ignores_classes: bool
 ) -> Carried:
     """`old` is as it was stored, and `now` holds tonight's predictions. Boxes that cannot be converted become NaN."""
-    table, places = _on_images(old, now)
+    table, places = _on_images(old, now, truth, changes)
 
     def moved(marks: Array | bool) -> Bools:
         result = np.zeros(len(table.images), bool)

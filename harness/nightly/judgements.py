@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from harness.core.results import Board, Check, Entry, Scorecard
-from harness.findings import Code
+from harness.findings import Code, Finding
 from harness.support.frozen import frozen
 
 MANY_IMAGES = 50  # On fewer, a model may simply have found nothing.
@@ -23,7 +23,7 @@ class Judgement:
     checks: tuple[Check, ...] = ()
     has_drop_gate: bool = False
     obstacle: Obstacle | None = None
-    changes: str = ""  # how the terms have changed, if the comparison was made all the same
+    remarks: tuple[Finding, ...] = ()  # on how the comparison was made
     is_recorded: bool = False  # Tonight's result became the baseline.
 
 

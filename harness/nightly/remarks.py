@@ -1,7 +1,8 @@
 """The findings that say what a night compared, what it could not, and what to do about that."""
 
 import shlex
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from harness.core.results import Check
 from harness.findings import Finding, counted, error, listed, note, warning
@@ -12,17 +13,6 @@ NAMED_MODELS = 8
 
 def _names(judgements: Iterable[Judgement]) -> list[str]:
     return list(dict.fromkeys(own.entry.name for own in judgements))
-
-
-def _grouped[Key: Hashable](
-    judgements: Iterable[Judgement], key: Callable[[Judgement], Key | None]
-) -> Iterator[tuple[str, Key, list[Judgement]]]:
-    """By dataset and key, without those that have none."""
-    groups: dict[tuple[str, Key], list[Judgement]] = {}
-    for own in judgements:
-        if found := key(own):
-            groups.setdefault((own.board.dataset, found), []).append(own)
-    return ((dataset, found, group) for (dataset, found), group in groups.items())
 
 
 def accept_flags(models: Sequence[str]) -> str:
@@ -48,10 +38,11 @@ def _advice(group: Sequence[Judgement], everyone: Sequence[Judgement], checks: S
 
 
 def _not_compared(judgements: Sequence[Judgement], checks: Sequence[Check], hint: str) -> Iterator[Finding]:
-    def standing(own: Judgement) -> tuple[Obstacle, bool] | None:
-        return (own.obstacle, own.has_drop_gate) if own.obstacle and not own.is_recorded else None
-
-    for dataset, ((code, reason), is_gated), group in _grouped(judgements, standing):
+    groups: dict[tuple[str, Obstacle, bool], list[Judgement]] = {}
+    for own in judgements:
+        if own.obstacle and not own.is_recorded:
+            groups.setdefault((own.board.dataset, own.obstacle, own.has_drop_gate), []).append(own)
+    for (dataset, (code, reason), is_gated), group in groups.items():
         names = _names(group)
         message = f"{dataset}: nothing was compared for {listed(names)}, as {reason}."
         message += hint if code == "no-baseline" else ""
@@ -88,9 +79,13 @@ def remarks(
 ) -> Iterator[Finding]:
     """`hint` says why baselines may be missing."""
     yield from _not_compared(judgements, checks, hint)
-    for dataset, changes, group in _grouped(judgements, lambda own: own.changes):
+    remarked: dict[tuple[str, Finding], list[Judgement]] = {}
+    for own in judgements:
+        for found in own.remarks:
+            remarked.setdefault((own.board.dataset, found), []).append(own)
+    for (dataset, found), group in remarked.items():
         names = _names(group)
-        yield note("baseline-rescored", f"{dataset}, {listed(names)}: {changes}.", len(names))
+        yield replace(found, message=f"{dataset}, {listed(names)}: {found.message}", count=len(names))
     references = (own.entry.name for own in judgements if own.entry.against == own.entry.name)
     for name in dict.fromkeys(references):
         message = (

@@ -65,6 +65,11 @@ def check_references(place: Place, datasets: Sequence[Dataset]) -> None:
             raise place.error(f"`against` names {quoted(reference)}, which is no model.{hint}")
         if name == reference and list(references.values()).count(name) == 1:
             raise place.error(f"`against` names {quoted(name)}, but no other model is held to it.")
+        chain = [name]
+        while (last := references.get(chain[-1], chain[-1])) not in chain:
+            chain.append(last)
+        if last != chain[-1]:
+            raise place.error(f"`against` goes in a circle, so {listed(chain)} could all drop together.")
         if name != reference and not (gates[name] or Gate()).drops:
             raise place.error(f"`against` needs a limit on how far {name} may drop, such as `max_drop_points`.")
 

@@ -49,8 +49,8 @@ def limits_on(candidate: Candidate) -> list[Limit]:
 
 
 def judged(candidate: Candidate, hearing: Hearing) -> Judgement:
-    against, entry = candidate.model.gate and candidate.model.gate.against, candidate.entry
-    has_drop_gate = any(limit.bound == "drop" for limit in limits_on(candidate))
+    gate, entry, metrics = candidate.model.gate or Gate(), candidate.entry, reported(candidate.board.protocol)
+    against, has_drop_gate = gate.against, any(limit.metric in metrics for limit in gate.drops)
     if not entry.card.terms or against == entry.name:
         return _judgement(candidate, hearing, Standard(), has_drop_gate)
     if against:
@@ -118,7 +118,7 @@ def _judgement(
     values = [card.metrics.get(headline) for card in (comparison.now, comparison.before)] if comparison else [None] * 2
     change = None if values[0] is None or values[1] is None else values[0] - values[1]
     entry = replace(entry, change=change, against=gate.against, is_new=is_new)
-    return Judgement(board, entry, checks, has_drop_gate, obstacle, standard.changes)
+    return Judgement(board, entry, checks, has_drop_gate, obstacle, standard.remarks)
 
 
 def _check(candidate: Candidate, hearing: Hearing, standard: Standard, trial: Trial) -> Check:

@@ -51,7 +51,7 @@ def recorded(run: Run, folder: Path, plan: Plan, night: Night) -> Run:
         accepted = [own.entry.name for own in judgements if own.is_recorded and night.accepts(own.entry.name)]
         hint = _missing_baseline_hint([own for own in absent if own[1] not in forgotten], is_empty, night)
         findings += remarks(judgements, checks, list(dict.fromkeys([*accepted, *forgotten])), hint)
-        findings += _ungated_datasets(judgements, plan)
+        findings += _ungated_datasets(checks, plan)
         entries = {(id(own.board), own.entry.name): own.entry for own in judgements}
         boards = [
             replace(board, entries=tuple(entries[id(board), entry.name] for entry in board.entries))
@@ -147,14 +147,20 @@ def _missing_baseline_hint(absent: Sequence[Holder], is_empty: bool, night: Nigh
             " hold the models to one of them with `against`."
         )
     unused = [f"{model} on {dataset}" for dataset, model, _ in absent]
-    return f" If this is {listed(unused)} under a new name, run once with the old name first." if unused else ""
+    if not unused:
+        return ""
+    return f" A baseline does not follow a new name, so if this was {listed(unused)}, see that it passes as that first."
 
 
-def _ungated_datasets(judgements: Sequence[Judgement], plan: Plan) -> Iterator[Finding]:
-    gated = {(own.board.dataset, own.entry.name) for own in judgements if own.has_drop_gate}
+def _ungated_datasets(checks: Sequence[Check], plan: Plan) -> Iterator[Finding]:
+    made = {(check.dataset, check.model, check.name) for check in checks}
+
+    def is_ungated(dataset: Dataset, model: Model) -> bool:
+        drops = model.gate.drops if model.gate and model.gate.against != model.name else []
+        return bool(drops) and not any((dataset.name, model.name, limit.name) in made for limit in drops)
+
     for dataset in plan.datasets:
-        models = [own for own in dataset.models if own.gate and own.gate.drops and own.gate.against != own.name]
-        if names := [model.name for model in models if (dataset.name, model.name) not in gated]:
+        if names := [model.name for model in dataset.models if is_ungated(dataset, model)]:
             message = f"{dataset.name} has no metric or class that the gate limits a drop in, for {listed(names)}."
             yield warning("gate-does-not-apply", message, len(names))
 

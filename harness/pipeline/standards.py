@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from harness.core.results import ROUNDING, Board, Entry, Scorecard
-from harness.findings import InputError, counted
-from harness.nightly.baselines import Baseline, baseline_of
+from harness.findings import Finding, InputError, counted, note, warning
+from harness.nightly.baselines import Baseline, Keepable, baseline_of
 from harness.nightly.checks import Comparison
 from harness.nightly.history import Stamp
 from harness.nightly.judgements import Obstacle, finds_nothing, flaw_of
@@ -24,6 +24,17 @@ if TYPE_CHECKING:
 _term_changes = deferred("nightly.term_changes", "term_changes")
 _first_digest = deferred("nightly.first_digest", "first_digest")
 
+LACKS_PREDICTIONS = note(
+    "baseline-lacks-predictions",
+    "the baseline is only figures, so a change of labels, images or protocol would stop the comparison. "
+    "It gains its predictions on a night that brings the same ones.",
+)
+BROKEN_ON_NEW_IMAGES = warning(
+    "new-images-unguarded",
+    "the predictions on the new images find next to nothing, so they did not join the baseline. "
+    "Those images are not guarded until better ones come.",
+)
+
 
 @frozen
 class Standard:
@@ -32,7 +43,7 @@ class Standard:
     comparison: Comparison | None = None
     obstacle: Obstacle | None = None
     stamp: Stamp | None = None  # the baseline's night
-    changes: str = ""
+    remarks: tuple[Finding, ...] = ()
     renewed: Callable[[], Baseline] | None = None  # It gives what to store if the model passes.
 
 
@@ -57,18 +68,19 @@ class Candidate:
 
     def as_predictions(self, stamp: Stamp) -> Baseline:
         table = self.rereading().as_baseline(self.predictions(), self.board.protocol)
-        return self.stored_as(stamp, lambda: (table, self.entry.card))
+        return self.stored_as(stamp, Keepable(table, self.entry.card))
 
-    def stored_as(self, stamp: Stamp, content: Callable[[], tuple[Table, Scorecard]]) -> Baseline:
+    def stored_as(self, stamp: Stamp, kept: Keepable) -> Baseline:
         """The baseline with these predictions and figures, whose tables are put in the store."""
         from harness.nightly.carrying import AWAITED
 
-        rereading, (table, card) = self.rereading(), content()
+        awaits = kept.awaited_classes or kept.table.images.attributes[AWAITED].any()
         return replace(
-            baseline_of(stamp, self.board, card, self.method),
-            awaits_after=self.entry.card.fingerprint if table.images.attributes[AWAITED].any() else None,
-            predictions=rereading.put(table),
-            truth=rereading.truth_digest,
+            baseline_of(stamp, self.board, kept.card, self.method),
+            awaits_after=self.entry.card.fingerprint if awaits else None,
+            awaited_classes=kept.awaited_classes,
+            predictions=self.rereading().put(kept.table),
+            truth=self.rereading().truth_digest,
         )
 
     def changes_since(self, baseline: Baseline, labels: Collection[str] = ()) -> str:
@@ -147,11 +159,12 @@ def _without_predictions(candidate: Candidate, baseline: Baseline) -> Standard:
         is_same = _are_equal(before.by_class(headline), card.by_class(headline)) and (
             _are_equal(before.metrics, card.metrics) or _has_same_files(candidate, baseline)
         )
-        return replace(_by_figures(candidate, baseline), renewed=renewed if is_same else None)
+        standard = _by_figures(candidate, baseline)
+        return replace(standard, renewed=renewed) if is_same else replace(standard, remarks=(LACKS_PREDICTIONS,))
     changes = candidate.changes_since(baseline)
     if _has_same_files(candidate, baseline) and not flaw_of(card):
-        changes = f"since the baseline, {changes}. The predictions are the baseline's own"
-        return Standard(Comparison(card, card), stamp=baseline.stamp, changes=changes, renewed=renewed)
+        remark = note("baseline-rescored", f"{changes}. The predictions are the baseline's own.")
+        return Standard(Comparison(card, card), stamp=baseline.stamp, remarks=(remark,), renewed=renewed)
     return _blocked(baseline, f"the baseline has no predictions to score again, and {changes}")
 
 
@@ -167,18 +180,25 @@ def _by_predictions(candidate: Candidate, baseline: Baseline) -> Standard:
     changes = candidate.changes_since(baseline, labels.phrases)
     counts_background = model.reading.unknown_images == "background"
     base = carried(old, now, bench.truth().table, labels, counts_background, protocol.class_agnostic)
-    wants_resamples = bool(model.gate and model.gate.significant)
+    card, wants_resamples = candidate.entry.card, bool(model.gate and model.gate.significant)
     try:
-        result = rescored(
-            Rescoring(bench, protocol, base, now, candidate.entry.card, wants_resamples), labels, baseline.card
-        )
-    except (Incomparable, InputError) as failure:  # It may lack the shapes that the protocol compares, for one.
-        reason = failure if isinstance(failure, Incomparable) else f"the baseline cannot be scored: {failure}"
-        return _blocked(baseline, f"{reason} ({changes})" if changes else str(reason))
-    method = f"The baseline was scored again, and compared on {counted(result.images, 'image')}"
+        result = rescored(Rescoring(bench, protocol, baseline, base, now, card, wants_resamples), labels)
+    except Incomparable as failure:
+        return _blocked(baseline, f"{failure} ({changes})" if changes else str(failure))
+    except InputError:
+        return _blocked(baseline, f"the baseline's predictions lack what {protocol.name} needs")
+    remarks = (_rescored_remark(changes, result.images, card.terms.images if card.terms else 0),) if changes else ()
+    if (renewed := result.renewed) is None:
+        return Standard(result.comparison, stamp=baseline.stamp, remarks=(*remarks, BROKEN_ON_NEW_IMAGES))
     return Standard(
         result.comparison,
         stamp=baseline.stamp,
-        changes=changes and f"{changes}. {method}",
-        renewed=partial(candidate.stored_as, baseline.stamp, result.renewed),
+        remarks=remarks,
+        renewed=lambda: candidate.stored_as(baseline.stamp, renewed()),
     )
+
+
+def _rescored_remark(changes: str, compared: int, images: int) -> Finding:
+    extent = f"{compared:,} of the {counted(images, 'image')}" if compared < images else counted(compared, "image")
+    message = f"{changes}. The baseline was scored again, and compared on {extent}."
+    return (warning if 2 * compared < images else note)("baseline-rescored", message)

@@ -78,6 +78,7 @@ def test_significance(job):
         (f'against = "c"\n{DROP}', "", "no model"),
         ('against = "a"', "", "needs a limit"),
         (DROP, '[models.a.gate]\nagainst = "a"', "no other model"),
+        (AGAINST, '[models.a.gate]\nagainst = "b"', "circle"),
     ],
 )
 def test_an_against_that_would_compare_nothing_is_refused(job, limits, end, words):

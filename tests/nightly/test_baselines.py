@@ -69,6 +69,21 @@ def in_a_folder(scene):
     return Scene(scene.truth | {"images": images}, scene.results)
 
 
+def half_renamed(scene):
+    images = [own | {"file_name": f"x{own['file_name']}"} if own["id"] > 15 else own for own in scene.truth["images"]]
+    return Scene(scene.truth | {"images": images}, scene.results)
+
+
+def half_resized(scene):
+    truth, results = copy.deepcopy(scene)
+    for image in truth["images"][15:]:
+        image["width"] *= 2
+    for row in (*truth["annotations"], *results):
+        if row["image_id"] > 15:
+            row["bbox"][::2] = [2 * value for value in row["bbox"][::2]]
+    return Scene(truth, results)
+
+
 def first_changed(**fields):
     return lambda scene: with_objects(scene, lambda rows: [rows[0] | fields, *rows[1:]])
 
@@ -82,8 +97,10 @@ CHANGES = {
     "10 images removed": lambda scene: on_images(scene, range(1, 21)),
     "1 class renamed": lambda scene: renamed(scene, {"class00": "cat"}),
     "objects relabelled": lambda scene: renamed(scene, {"class00": "class01", "class01": "class00"}),
-    "1 class renamed.": merged,
+    "1 class merged": merged,
+    "15 images resized": half_resized,
     "content changed": renumbered,
+    "content changed. ": half_renamed,
     "content changed.": in_a_folder,
 }
 
@@ -135,6 +152,52 @@ def test_predictions_that_come_a_night_after_their_images_hide_nothing(job):
         assert job.night().code == code
 
 
+@pytest.mark.parametrize("with_objects_there", [range(16, 26), ()])
+def test_late_false_positives_on_new_empty_images_are_no_drop(job, with_objects_there):
+    kept = {*range(1, 16), *with_objects_there}
+    grown, old = with_objects(SCENE, lambda rows: [row for row in rows if row["image_id"] in kept]), range(1, 16)
+    start(job, on_images(SCENE, old))
+    for results, code in ((on_images(SCENE, old).results, 0), (SCENE.results, 0), (WORSE.results, 1)):
+        put(job, Scene(grown.truth, results))
+        assert job.night().code == code
+
+
+def test_broken_predictions_on_new_images_do_not_join(job):
+    old, new = on_images(SCENE, range(1, 21)), on_images(SCENE, range(21, 31))
+    broken = old.results + [row | {"bbox": [0, at, 2, 2]} for at, row in enumerate(new.results)]
+    start(job, old)
+    put(job, SCENE, a=broken)
+    done = job.night()
+    assert done.code == 0 and message(done, "new-images-unguarded").startswith("set, a:")
+    for results, code in ((SCENE.results, 0), (broken, 1)):
+        job.put(a=results)
+        assert job.night().code == code
+
+
+def test_a_comparison_on_few_images_is_a_warning(job):
+    start(job, on_images(SCENE, range(1, 6)))
+    put(job, SCENE)
+    assert job.night().code == 0 and "**warning** `baseline-rescored`" in job.summary()
+    assert "compared on 5 of the 30 images" in job.summary()
+
+
+@pytest.mark.parametrize(("before", "after"), [(20, 25), (25, 20)])
+def test_images_may_move_between_background_and_labelled(job, before, after):
+    start(job, Scene(on_images(SCENE, range(1, before + 1)).truth, SCENE.results), top='unknown_images = "background"')
+    put(job, Scene(on_images(SCENE, range(1, after + 1)).truth, SCENE.results), a=WORSE.results)
+    done = job.night()
+    all_images = with_objects(SCENE, lambda rows: [row for row in rows if row["image_id"] <= after]).truth
+    assert {check["model"] for check in done.failed} == {"a"}
+    assert compared(done) == pytest.approx([reference_ap(own.results, all_images) for own in (SCENE, WORSE)])
+
+
+def test_a_corrected_size_does_not_resize_the_baseline(job):
+    start(job)
+    images = [image | {"width": 3 * image["width"]} for image in SCENE.truth["images"]]
+    put(job, Scene(SCENE.truth | {"images": images}, SCENE.results), a=WORSE.results)
+    assert compared(job.night())[0] == pytest.approx(reference_ap(SCENE.results), abs=1e-12)
+
+
 def test_images_that_return_are_still_guarded(job):
     old, new = on_images(SCENE, range(1, 21)), on_images(SCENE, range(21, 31))
     start(job)
@@ -144,12 +207,25 @@ def test_images_that_return_are_still_guarded(job):
     assert job.night().code == 1
 
 
-def test_a_new_class_hides_nothing(job):
-    def without_third(rows):
-        return [row for row in rows if row["category_id"] != 3]
+def without_third(rows):
+    return [row for row in rows if row["category_id"] != 3]
 
-    two = with_objects(SCENE, without_third).truth | {"categories": SCENE.truth["categories"][:2]}
-    start(job, Scene(two, without_third(SCENE.results)), "max_drop_points = { AP = 0.5 }")
+
+TWO_CLASSES = Scene(
+    with_objects(SCENE, without_third).truth | {"categories": SCENE.truth["categories"][:2]},
+    without_third(SCENE.results),
+)
+
+
+def test_a_class_that_is_learnt_after_it_is_labelled_is_guarded(job):
+    start(job, TWO_CLASSES)
+    for results, code in ((TWO_CLASSES.results, 0), (SCENE.results, 0), (TWO_CLASSES.results, 1)):
+        put(job, Scene(SCENE.truth, results))
+        assert job.night().code == code
+
+
+def test_a_new_class_hides_nothing(job):
+    start(job, TWO_CLASSES, "max_drop_points = { AP = 0.5 }")
     put(job, SCENE, a=thinned(3, only_class=1))
     done = job.night()
     assert [check["model"] for check in done.failed] == ["a"] and "1 class added" in job.summary()

@@ -55,6 +55,7 @@ def test_a_store_opens_whole_and_gates(job, version):
     done = job.night()
     assert done.code == 1 and done.models["a"]["AP_change"] == pytest.approx(51 / 101 - 1)
     assert [done.failed[0]["values"][key]["label"] for key in ("baseline_from", "failing_since")] == ["both", "one"]
+    assert ("baseline-lacks-predictions" in done.codes) == (version == 1)
     assert job.runs("--per-class")[:2] == runs and job.sql("PRAGMA user_version") == [(2,)]
     assert_whole(job)
 

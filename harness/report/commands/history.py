@@ -47,10 +47,12 @@ def history_text(records: Iterable[dict[str, Any]], width: int) -> str:
                 if any(name in row["metrics"] for row in rows)
             ),
             number_column("Change", changes, grids.change),
-            text_column("Night", [row["verdict"] and row["verdict"].partition(",")[0] for row in rows]),
+            text_column("Verdict", [row["verdict"] and row["verdict"].partition(",")[0] for row in rows]),
             text_column("", [_remark(before, now) for before, now in pairs]),
         ]
         parts += [printable(title), grid_text(grid, width)]
+    if parts:
+        parts.append(wrapped("Change is since the run before. The verdict is the whole run's.", width))
     for run, checks in waived.items():
         lines = ["- {model} on {dataset} ({protocol}), {verdict}: {message}".format_map(check) for check in checks]
         if lines:
