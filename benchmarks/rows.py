@@ -95,6 +95,15 @@ def changed_night(store: Store) -> list[Contender]:
     return [nights.night(folder, results(folder, range(8)), changed=1), one]
 
 
+def beside_eval(night: Callable[[Path, list[Path]], Contender]) -> Lineup:
+    def lineup(store: Store) -> list[Contender]:
+        folder = store.folder("coco", 8)
+        models = results(folder, range(8))
+        return [night(folder, models), harness_eval(folder / "truth.json", models, name="harness eval")]
+
+    return lineup
+
+
 def suites(store: Store) -> list[Contender]:
     folder = store.folder("small", 10)
     return [nights.suite(folder, results(folder, range(10)), datasets=100)]
@@ -187,6 +196,10 @@ ROWS = {
     ),
     "night": Row("coco, 8 models, unchanged night", unchanged_night, speed=10),
     "night-changed": Row("coco, 8 models, one changed", changed_night, tolerance=None),
+    "night-first": Row("coco, 8 models, first night", beside_eval(nights.first_night), tolerance=None),
+    "night-relabelled": Row(
+        "coco, 8 models, all and a label changed", beside_eval(nights.relabelled_night), tolerance=None
+    ),
     "suite": Row("100 datasets by 10 models", suites, note="Each has 200 images. Nothing is reused."),
     "many-models": Row("coco, 64 models", many_models, tolerance=None),
     "night-1000": Row("10 models, night 1,001", long_history("run")),

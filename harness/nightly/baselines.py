@@ -48,7 +48,7 @@ def baseline_of(stamp: Stamp, board: Board, card: Scorecard, method: str) -> Bas
 
 def baselines_of(store: Store, dataset: str, model: str) -> dict[str, Baseline]:
     """By protocol, with the latest first."""
-    rows = store.execute(
+    rows = store.rows(
         """SELECT protocol, content, b.run, time, label, predictions, truth,
             (SELECT predictions_digest FROM scores s INDEXED BY scores_by_run
                 WHERE s.run = b.run AND s.dataset = b.dataset AND s.model = b.model)
@@ -71,12 +71,12 @@ def put_baseline(store: Store, board: Board, entry: Entry, baseline: Baseline) -
     fields = {name: getattr(baseline, name) for name in ("rules", "seed", "method", "awaits_after", "awaited_classes")}
     content = as_document(fields | {name: getattr(baseline.card, name) for name in CARD_FIELDS})
     values = (*key_of(board, entry), baseline.stamp.run, content, entry.glob, baseline.predictions, baseline.truth)
-    store.execute("INSERT OR REPLACE INTO baselines VALUES (?, ?, ?, ?, ?, ?, ?, ?)", values)
+    store.rows("INSERT OR REPLACE INTO baselines VALUES (?, ?, ?, ?, ?, ?, ?, ?)", values)
 
 
 def drop_baselines(store: Store, dataset: str, model: str, but: Collection[str] = ()) -> None:
     """`but` names the protocols that keep theirs. The model's scores stay in the history."""
-    store.execute(
+    store.rows(
         f"DELETE FROM baselines WHERE dataset = ? AND model = ? AND protocol NOT IN ({', '.join('?' * len(but))})",
         (storable(dataset), storable(model), *but),
     )
@@ -84,7 +84,7 @@ def drop_baselines(store: Store, dataset: str, model: str, but: Collection[str] 
 
 def holders(store: Store) -> list[tuple[str, str, str | None]]:
     """Each dataset and model with a baseline, and the glob that found the model."""
-    return store.execute("SELECT DISTINCT dataset, model, found_by FROM baselines ORDER BY 1, 2").fetchall()
+    return store.rows("SELECT DISTINCT dataset, model, found_by FROM baselines ORDER BY 1, 2")
 
 
 def put_annotations(store: Store, content: bytes) -> str:
@@ -93,19 +93,19 @@ def put_annotations(store: Store, content: bytes) -> str:
     if annotations(store, digest) is None:
         for part, start in enumerate(range(0, len(content), PART_BYTES)):
             row = (digest, part, memoryview(content)[start : start + PART_BYTES])
-            store.execute("INSERT OR REPLACE INTO annotations VALUES (?, ?, ?)", row)
+            store.rows("INSERT OR REPLACE INTO annotations VALUES (?, ?, ?)", row)
     return digest
 
 
 def annotations(store: Store, digest: str) -> bytes | None:
     """None if they are missing or damaged."""
-    rows = store.execute("SELECT content FROM annotations WHERE digest = ? ORDER BY part", [digest])
+    rows = store.rows("SELECT content FROM annotations WHERE digest = ? ORDER BY part", [digest])
     content = b"".join(part for (part,) in rows)
     return content if bytes_digest(content) == digest else None
 
 
 def drop_unused_annotations(store: Store) -> None:
-    store.execute(
+    store.rows(
         """DELETE FROM annotations WHERE digest NOT IN (
             SELECT predictions FROM baselines WHERE predictions IS NOT NULL
             UNION SELECT truth FROM baselines WHERE truth IS NOT NULL)"""

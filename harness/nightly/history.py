@@ -73,7 +73,7 @@ def add_results(store: Store, stamp: Stamp, run: Run) -> None:
 
 def earlier_nights(store: Store, board: Board, entry: Entry, check: Check) -> Iterator[EarlierNight]:
     """The latest comes first."""
-    rows = store.execute(
+    rows = store.rows(
         """SELECT s.run, time, label, signature,
             CASE WHEN v.run IS NOT NULL THEN coalesce(c.verdict, 'passed') END, c.waiver IS NOT NULL, metrics, per_class
         FROM scores s JOIN runs ON runs.id = s.run LEFT JOIN verdicts v ON v.run = s.run
@@ -82,11 +82,11 @@ def earlier_nights(store: Store, board: Board, entry: Entry, check: Check) -> It
         WHERE s.dataset = ? AND s.protocol = ? AND s.model = ? AND signature IS NOT NULL ORDER BY s.run DESC""",
         (storable(check.name), *key_of(board, entry)),
     )
-    return (EarlierNight(Stamp(*row[:3]), *row[3:]) for row in rows.fetchall())
+    return (EarlierNight(Stamp(*row[:3]), *row[3:]) for row in rows)
 
 
 def figures_of(store: Store, night: EarlierNight) -> Scorecard:
-    (content,) = store.execute("SELECT content FROM documents WHERE id = ?", [night.per_class]).fetchone()
+    [(content,)] = store.rows("SELECT content FROM documents WHERE id = ?", [night.per_class])
     return Scorecard(metrics=json.loads(night.metrics), per_class=from_document(content))
 
 

@@ -1,8 +1,9 @@
-"""A table as few bytes, without loss. The bytes are an `.npz` archive, whose layout is in docs/nightly.md."""
+"""A table as few bytes, without loss. The bytes are a ZIP archive, whose layout is in docs/nightly.md."""
 
 import io
 import json
 import zipfile
+import zlib
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from harness.core.table import Classes, Images, Source, Table
 from harness.geometry import SHAPES
 
 MOST_DECIMALS = 8
-SAMPLED_VALUES = 1000
+SAMPLED_VALUES, SAMPLED_BYTES = 1000, 4096
 
 
 def _as_whole(values: Array, decimals: int) -> Array | None:
@@ -50,36 +51,47 @@ def _columns(table: Table) -> dict[str, Array | None]:
     }
 
 
+def _add(archive: zipfile.ZipFile, name: str, content: bytes) -> None:
+    """The low bytes of numbers are noise, which would take most of the time to compress and gain nothing."""
+    sample = content[:SAMPLED_BYTES]
+    is_noise = len(zlib.compress(sample, 1)) >= len(sample)
+    # A member that is made from its name alone has a fixed date, so equal tables give equal bytes.
+    archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_STORED if is_noise else zipfile.ZIP_DEFLATED, 1)
+
+
 def packed(table: Table) -> bytes:
     """It keeps what scoring uses of predictions, and any marks on the images."""
     images, layouts, buffer = table.images, {}, io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+    with zipfile.ZipFile(buffer, "w") as archive:
         for name, column in _columns(table).items():
             if column is not None:
                 values, divisor = _narrowed(column)
                 layouts[name] = (column.shape, column.dtype.name, values.dtype.name, divisor)
-                with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                    np.save(member, _planes(values))
+                for place, plane in enumerate(_planes(values)):
+                    _add(archive, f"{name}/{place}", plane.tobytes())
         header = {
             "images": {"names": list(images.names), "ids": images.ids and list(images.ids), "named": images.named},
             "classes": list(table.classes.names),
             "normalized": table.normalized,
             "columns": layouts,
         }
-        with archive.open("header.json", "w", force_zip64=True) as member:
-            member.write(json.dumps(header).encode())
+        _add(archive, "header.json", json.dumps(header).encode())
     return buffer.getvalue()
 
 
-def _restored(planes: Array, shape: list[int], kind: str, narrow_kind: str, divisor: int) -> Array:
-    values = np.ascontiguousarray(planes.T).view(np.dtype(narrow_kind).newbyteorder("<")).reshape(shape[::-1]).T
+def _restored(
+    archive: zipfile.ZipFile, name: str, shape: list[int], kind: str, stored_kind: str, divisor: int
+) -> Array:
+    stored = np.dtype(stored_kind).newbyteorder("<")
+    planes = [np.frombuffer(archive.read(f"{name}/{place}"), np.uint8) for place in range(stored.itemsize)]
+    values = np.column_stack(planes).view(stored).reshape(shape[::-1]).T
     return np.ascontiguousarray(values if divisor == 1 else values / divisor, kind)
 
 
 def unpacked(content: bytes) -> Table:
-    with np.load(io.BytesIO(content)) as archive:
-        header = json.loads(archive["header.json"])
-        columns = {name: _restored(archive[name], *layout) for name, layout in header["columns"].items()}
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        header = json.loads(archive.read("header.json"))
+        columns = {name: _restored(archive, name, *layout) for name, layout in header["columns"].items()}
 
     def under(group: str) -> dict[str, Any]:
         return {name.partition(".")[2]: own for name, own in columns.items() if name.startswith(f"{group}.")}

@@ -2,8 +2,9 @@
 
 import json
 import sqlite3
+import threading
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -47,7 +48,21 @@ MIGRATIONS = (
 )
 FORMAT_VERSION = len(MIGRATIONS)
 
-Store = sqlite3.Connection
+
+class Store(sqlite3.Connection):
+    """Models are judged side by side, and their threads use it only through `rows`."""
+
+    def __init__(self, place: Path | str) -> None:
+        super().__init__(place, timeout=WAIT_SECONDS, isolation_level=None, check_same_thread=False)
+        self._lock = threading.Lock()
+
+    def close(self) -> None:
+        with self._lock:  # After Ctrl-C, a thread may still be at work.
+            super().close()
+
+    def rows(self, statement: str, values: Sequence[object] = ()) -> list[Any]:
+        with self._lock:
+            return self.execute(statement, values).fetchall()
 
 
 def as_document(value: Any) -> bytes:
@@ -76,9 +91,9 @@ def opened(folder: Path, for_writing: bool = False) -> Iterator[Store]:
         with writing(folder):
             folder.mkdir(parents=True, exist_ok=True)
     try:
-        place = path if for_writing or path.exists() else ":memory:"
-        with closing(sqlite3.connect(place, timeout=WAIT_SECONDS, isolation_level=None)) as store:
-            store.execute("PRAGMA temp_store = DEFAULT" if for_writing else "PRAGMA temp_store = MEMORY")
+        with closing(Store(path if for_writing or path.exists() else ":memory:")) as store:
+            if not for_writing:
+                store.execute("PRAGMA temp_store = MEMORY")
             store.execute("BEGIN IMMEDIATE" if for_writing else "BEGIN")
             version = _format_of(store, path)
             (_migrate if for_writing else _add_empty_tables)(store, version)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -20,7 +20,7 @@ from harness.pipeline.plan import Dataset, Model, Plan, anchored
 from harness.pipeline.reuse import code_version
 from harness.pipeline.standards import Candidate
 from harness.support.hashing import digest_of
-from harness.support.threads import thread_limit
+from harness.support.threads import Once, parallel_map, thread_limit
 
 if TYPE_CHECKING:
     from harness.pipeline.rereading import Rereading
@@ -44,7 +44,7 @@ def recorded(run: Run, folder: Path, plan: Plan, night: Night) -> Run:
     with opened(folder, for_writing=True) as store, thread_limit(plan.jobs):
         is_empty, held = history.is_empty(store), holders(store)
         stamp = history.add_run(store, night.time, night.label)
-        judgements = list(_judgements(store, stamp, run, anchored(plan), night, is_empty))
+        judgements = _judgements(store, stamp, run, anchored(plan), night, is_empty)
         absent = _absent(held, plan)
         forgotten, vanished, findings = _vanished(store, absent, plan, night)
         checks = [*(check for own in judgements for check in own.checks), *vanished]
@@ -79,27 +79,31 @@ def _method(plan: Plan, model: Model) -> str:
     return digest_of(code_version(), extras.confidence, draws)
 
 
-def _judgements(store: Store, stamp: Stamp, run: Run, plan: Plan, night: Night, is_empty: bool) -> Iterator[Judgement]:
-    """It goes by model, so that predictions are read at most once for all the protocols."""
+def _judgements(store: Store, stamp: Stamp, run: Run, plan: Plan, night: Night, is_empty: bool) -> list[Judgement]:
     first_night: Waiver | None = "first night" if is_empty and not night.is_in_ci else None
     places: dict[tuple[str, str], dict[str, tuple[Board, Entry]]] = {}
     for board, entry in run.entries():
         places.setdefault((board.dataset, entry.name), {})[board.protocol.name] = board, entry
-    for dataset in plan.datasets:
-        rereading = cache(partial(_rereading, store, dataset, plan))
+
+    def of_model(dataset: Dataset, rereading: Once[Rereading], model: Model) -> list[Judgement]:
+        baselines, method = baselines_of(store, dataset.name, model.name), _method(plan, model)
         protocols = tuple(protocol.name for protocol in dataset.protocols)
-        for model in dataset.models:
-            baselines, is_accepted = baselines_of(store, dataset.name, model.name), night.accepts(model.name)
-            references = places.get((dataset.name, model.gate.against or ""), {}) if model.gate else {}
-            waiver: Waiver | None = "accepted" if is_accepted else first_night
-            is_recorded = []
-            for protocol, (board, entry) in places[dataset.name, model.name].items():
-                reference = references[protocol][1] if protocol in references else None
-                hearing = Hearing(store, stamp, baselines, protocols, reference, is_empty, waiver)
-                yield (judgement := judged(Candidate(model, board, entry, _method(plan, model), rereading), hearing))
-                is_recorded.append(judgement.is_recorded)
-            if is_accepted and all(is_recorded):
-                drop_baselines(store, dataset.name, model.name, but=protocols)
+        references = places.get((dataset.name, model.gate.against or ""), {}) if model.gate else {}
+        waiver: Waiver | None = "accepted" if night.accepts(model.name) else first_night
+        table, judgements = Once(lambda: rereading().bench.predictions(model)), []
+        for protocol, (board, entry) in places[dataset.name, model.name].items():
+            reference = references[protocol][1] if protocol in references else None
+            hearing = Hearing(store, stamp, baselines, protocols, reference, is_empty, waiver)
+            judgements.append(judged(Candidate(model, board, entry, method, rereading, table), hearing))
+        if waiver == "accepted" and all(own.is_recorded for own in judgements):
+            drop_baselines(store, dataset.name, model.name, but=protocols)
+        return judgements
+
+    def of_dataset(dataset: Dataset) -> list[Judgement]:
+        rereading = Once(partial(_rereading, store, dataset, plan))
+        return [own for part in parallel_map(partial(of_model, dataset, rereading), dataset.models) for own in part]
+
+    return [own for part in parallel_map(of_dataset, plan.datasets) for own in part]
 
 
 def _absent(held: Sequence[Holder], plan: Plan) -> list[Holder]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from harness.core.protocols import Protocol
-from harness.core.results import Entry
+from harness.core.results import Scorecard
 from harness.core.settings import Outputs
 from harness.core.table import Table
 from harness.findings import InputError
@@ -17,29 +17,24 @@ from harness.nightly.store import Store
 from harness.pipeline.bench import Bench
 from harness.pipeline.model import fingerprint_of
 from harness.pipeline.plan import Dataset, Model, Plan
-from harness.support.frozen import lazy
+from harness.support.threads import Once
 
 
 class Rereading:
-    """One dataset's tables. It holds one model's predictions at a time."""
+    """One dataset's tables, for all its models."""
 
     def __init__(self, store: Store, dataset: Dataset, plan: Plan) -> None:
         self.store = store
         self.bench = Bench(dataset, replace(plan, outputs=Outputs()))
-        self._held: dict[str, Table] = {}
-        self._changes: dict[str, LabelChanges | None] = {}
+        self.truth_digest = Once(self._put_truth)
+        self._changes: dict[str, Once[LabelChanges | None]] = {}
 
-    def predictions(self, model: Model, entry: Entry, protocol: Protocol) -> Table:
-        """They are the ones that were scored, on the same terms."""
-        if model.name not in self._held:
-            self._held.clear()
-            self._held[model.name] = self.bench.predictions(model)
-        table, card = self._held[model.name], entry.card
+    def check(self, table: Table, model: Model, card: Scorecard, protocol: Protocol) -> None:
+        """They must be the predictions that were scored, on the same terms."""
         terms = self.bench.terms(self.bench.objects_for(protocol, table))
         if fingerprint_of(table) != card.fingerprint or not card.terms or terms.signature != card.terms.signature:
             message = f"{model.path} or its ground truth changed during the job. Nothing was recorded; run it again."
             raise InputError.of("input-changed", message)
-        return table
 
     def as_baseline(self, table: Table, protocol: Protocol) -> Table:
         """Tonight's predictions with their images marked. A model may not have been run on those out of scope."""
@@ -56,14 +51,15 @@ class Rereading:
     def put(self, table: Table) -> str:
         return put_annotations(self.store, packed(table))
 
-    @lazy
-    def truth_digest(self) -> str:
+    def _put_truth(self) -> str:
         """Storing the boxes lets a later night say what changed."""
         return self.put(replace(self.bench.truth().table, shapes={}, attributes={}))
 
     def changes_since(self, digest: str) -> LabelChanges | None:
         """None if the stored ground truth is damaged."""
-        if digest not in self._changes:
+
+        def find() -> LabelChanges | None:
             old = self.stored(digest)
-            self._changes[digest] = None if old is None else label_changes(old, self.bench.truth().table)
-        return self._changes[digest]
+            return None if old is None else label_changes(old, self.bench.truth().table)
+
+        return self._changes.setdefault(digest, Once(find))()

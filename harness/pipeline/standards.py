@@ -56,12 +56,14 @@ class Candidate:
     entry: Entry
     method: str  # the digest of the code and options behind its figures
     rereading: Callable[[], Rereading]
+    table: Callable[[], Table]  # It reads the predictions, once for all the protocols.
 
     def has_terms_of(self, card: Scorecard) -> bool:
         return card.terms is not None and card.terms.signature == self.board.signature
 
     def predictions(self) -> Table:
-        return self.rereading().predictions(self.model, self.entry, self.board.protocol)
+        self.rereading().check(table := self.table(), self.model, self.entry.card, self.board.protocol)
+        return table
 
     def as_figures(self, stamp: Stamp) -> Baseline:
         return baseline_of(stamp, self.board, self.entry.card, self.method)
@@ -80,7 +82,7 @@ class Candidate:
             awaits_after=self.entry.card.fingerprint if awaits else None,
             awaited_classes=kept.awaited_classes,
             predictions=self.rereading().put(kept.table),
-            truth=self.rereading().truth_digest,
+            truth=self.rereading().truth_digest(),
         )
 
     def changes_since(self, baseline: Baseline, labels: Collection[str] = ()) -> str:

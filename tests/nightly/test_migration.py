@@ -102,16 +102,17 @@ def test_folders_have_the_digests_that_the_release_gave_them(tmp_path, count, di
 
 
 KILLED_AT_STATEMENT = """
-import os, signal, sqlite3, sys
+import os, signal, sys
 import harness.cli
+from harness.nightly import store
 
-def connect(*arguments, connect=sqlite3.connect, **options):
-    store = connect(*arguments, **options)
-    store.execute("PRAGMA cache_size = 1")  # So changes reach the file before the commit.
-    store.set_trace_callback(lambda text: text.startswith(sys.argv[1]) and os.kill(os.getpid(), signal.SIGKILL))
-    return store
+class Doomed(store.Store):
+    def __init__(self, place):
+        super().__init__(place)
+        self.execute("PRAGMA cache_size = 1")  # So changes reach the file before the commit.
+        self.set_trace_callback(lambda text: text.startswith(sys.argv[1]) and os.kill(os.getpid(), signal.SIGKILL))
 
-sqlite3.connect = connect
+store.Store = Doomed
 harness.cli.main(sys.argv[2:])
 """
 
