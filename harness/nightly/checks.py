@@ -133,7 +133,8 @@ def ruling(trial: Trial, obstacle: str = "") -> Ruling:
         return _class_bound(trial) if limit.is_by_class else _bound(trial)
     if comparison is None:
         return Ruling("not compared", f"{limit.name}: {obstacle}")
-    if comparison.before.metrics.get(limit.metric) is None:
+    before = comparison.before
+    if before.metrics.get(limit.metric) is None or (limit.is_by_class and limit.metric not in before.per_class):
         return Ruling("not compared", f"{limit.name}: there is no {limit.metric} to compare with")
     return _class_drop(trial, comparison) if limit.is_by_class else _drop(trial, comparison)
 

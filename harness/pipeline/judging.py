@@ -96,7 +96,9 @@ def _gated(candidate: Candidate, hearing: Hearing) -> Judgement:
     if is_defined and (_may_be_accepted(candidate, hearing) or (hearing.waiver == "first night" and is_sound)):
         put(candidate.as_predictions(hearing.stamp))
         checks = (replace(check, waiver=hearing.waiver) if check in unpassed else check for check in judgement.checks)
-        return replace(judgement, checks=tuple(checks), is_recorded=True)
+        # What the old baseline lacked no longer matters.
+        remarks = tuple(found for found in judgement.remarks if found.code == "baseline-rescored")
+        return replace(judgement, checks=tuple(checks), remarks=remarks, is_recorded=True)
     if standard.renewed and is_sound and not unpassed:
         put(standard.renewed())
     return judgement
