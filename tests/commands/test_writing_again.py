@@ -62,4 +62,4 @@ def test_a_night_keeps_its_verdict_also_if_it_was_reused(tmp_path):
     again = snapshot(tmp_path / "again")
     assert "FAIL" in board.to_markdown() and "details/errors.csv" in again
     assert again["leaderboard.csv"] == snapshot(job.out)["leaderboard.csv"]
-    assert again["leaderboard.md"].decode() == board.to_markdown()
+    assert (tmp_path / "again/leaderboard.md").read_text(encoding="utf-8") == board.to_markdown()
