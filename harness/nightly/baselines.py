@@ -1,7 +1,6 @@
 """What each model is held to, as the store keeps it."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 from typing import Any
 
 from harness.core.results import Board, Entry, Scorecard
@@ -30,7 +29,6 @@ class Baseline:
     awaited_classes: Sequence[str] = ()  # They have come into the dataset, and the model has had no detection of them.
     predictions: str | None = None  # This and `truth` are digests in `annotations`. Only a drop gate keeps them.
     truth: str | None = None
-    files_digest: str | None = None  # of the model's files on the baseline's night
 
 
 @frozen
@@ -49,21 +47,16 @@ def baseline_of(stamp: Stamp, board: Board, card: Scorecard, method: str) -> Bas
 def baselines_of(store: Store, dataset: str, model: str) -> dict[str, Baseline]:
     """By protocol, with the latest first."""
     rows = store.rows(
-        """SELECT protocol, content, b.run, time, label, predictions, truth,
-            (SELECT predictions_digest FROM scores s INDEXED BY scores_by_run
-                WHERE s.run = b.run AND s.dataset = b.dataset AND s.model = b.model)
+        """SELECT protocol, content, b.run, time, label, predictions, truth
         FROM baselines b JOIN runs ON runs.id = b.run WHERE dataset = ? AND model = ? ORDER BY b.run DESC""",
         (storable(dataset), storable(model)),
     )
     found = {}
-    for protocol, content, run, time, label, predictions, truth, files_digest in rows:
+    for protocol, content, run, time, label, predictions, truth in rows:
         fields = from_document(content)
-        card = Scorecard(**{name: fields.pop(name) for name in CARD_FIELDS[1:]})
-        card = replace(card, terms=Terms(**fields.pop("terms")))
-        stamp = Stamp(run, time, label)
-        found[protocol] = Baseline(
-            stamp, card, predictions=predictions, truth=truth, files_digest=files_digest, **fields
-        )
+        fields["terms"] = Terms(**fields["terms"])
+        card = Scorecard(**{name: fields.pop(name) for name in CARD_FIELDS})
+        found[protocol] = Baseline(Stamp(run, time, label), card, predictions=predictions, truth=truth, **fields)
     return found
 
 

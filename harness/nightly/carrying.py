@@ -46,10 +46,6 @@ def marked(table: Table, is_background: Bools, is_awaited: Bools) -> Table:
     return replace(table, images=replace(table.images, attributes=attributes))
 
 
-def has_detections(table: Table) -> Bools:
-    return occurring(table.image, len(table.images))
-
-
 def _votes(table: Table, truth: Table, objects: Array) -> dict[str, float]:
     """How strongly the detections on these objects call them by each name."""
     index = index_boxes(truth.image[objects], None, truth.box[objects], len(table.images))
@@ -96,7 +92,7 @@ def _on_images(old: Table, now: Table, truth: Table, changes: LabelChanges) -> t
 def carried(
     old: Table, now: Table, truth: Table, changes: LabelChanges, counts_background: bool, ignores_classes: bool
 ) -> Carried:
-    """`old` is as it was stored, and `now` holds tonight's predictions. Boxes that cannot be converted become NaN."""
+    """`old` is as it was stored, and `now` holds tonight's. An image whose boxes cannot be converted is unknown."""
     table, places = _on_images(old, now, truth, changes)
 
     def moved(marks: Array | bool) -> Bools:

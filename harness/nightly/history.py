@@ -85,6 +85,13 @@ def earlier_nights(store: Store, board: Board, entry: Entry, check: Check) -> It
     return (EarlierNight(Stamp(*row[:3]), *row[3:]) for row in rows)
 
 
+def files_digest_of(store: Store, stamp: Stamp, board: Board, entry: Entry) -> str | None:
+    """That of the model's files on an earlier night."""
+    dataset, _, model = key_of(board, entry)
+    query = "SELECT max(predictions_digest) FROM scores WHERE run = ? AND dataset = ? AND model = ?"
+    return store.rows(query, (stamp.run, dataset, model))[0][0]
+
+
 def figures_of(store: Store, night: EarlierNight) -> Scorecard:
     [(content,)] = store.rows("SELECT content FROM documents WHERE id = ?", [night.per_class])
     return Scorecard(metrics=json.loads(night.metrics), per_class=from_document(content))

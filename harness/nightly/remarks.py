@@ -1,7 +1,7 @@
 """The findings that say what a night compared, what it could not, and what to do about that."""
 
 import shlex
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from harness.core.results import Check
@@ -20,21 +20,24 @@ def accept_flags(models: Sequence[str]) -> str:
     return " ".join(flags[:NAMED_MODELS]) + (" and so on" if len(flags) > NAMED_MODELS else "")
 
 
-def _advice(group: Sequence[Judgement], everyone: Sequence[Judgement], checks: Sequence[Check]) -> str:
+def _adviser(everyone: Sequence[Judgement], checks: Sequence[Check]) -> Callable[[Sequence[str]], str]:
     """`--accept` moves every baseline, so it is advised only where no model has one that could be used."""
     flawed = {own.entry.name: flaw for own in everyone if (flaw := flaw_of(own.entry.card))}
-    sound = [name for name in _names(group) if name not in flawed]
-    advice = "".join(f" {name} {flawed[name]}, so mend it first." for name in _names(group) if name in flawed)
-    if not sound:
-        return advice
     failures = [check for check in checks if check.stands_as("failed")]
-    is_all = all(own.obstacle for own in everyone) and not flawed and not failures
-    if is_all and {check.model for check in checks} <= set(_names(everyone)):
-        return " To make these results the baselines, run again with --accept."
-    advice += f" To make a result its model's baseline, run again with {accept_flags(sound)}."
-    if own_failures := dict.fromkeys(f"{check.model} on {check.dataset}" for check in failures if check.model in sound):
-        advice += f" That moves all of a model's baselines, so first see the failure of {listed(list(own_failures))}."
-    return advice
+    has_vanished = not {check.model for check in checks} <= set(_names(everyone))
+    is_all = all(own.obstacle for own in everyone) and not (flawed or failures or has_vanished)
+
+    def advice_for(models: Sequence[str]) -> str:
+        if is_all:
+            return " To make these results the baselines, run again with --accept."
+        advice = "".join(f" {name} {flawed[name]}, so mend it first." for name in models if name in flawed)
+        if sound := [name for name in models if name not in flawed]:
+            advice += f" To make a result its model's baseline, run again with {accept_flags(sound)}."
+        if failing := dict.fromkeys(f"{check.model} on {check.dataset}" for check in failures if check.model in sound):
+            advice += f" That moves all of a model's baselines, so first see the failure of {listed(list(failing))}."
+        return advice
+
+    return advice_for
 
 
 def _not_compared(judgements: Sequence[Judgement], checks: Sequence[Check], hint: str) -> Iterator[Finding]:
@@ -42,11 +45,12 @@ def _not_compared(judgements: Sequence[Judgement], checks: Sequence[Check], hint
     for own in judgements:
         if own.obstacle and not own.is_recorded:
             groups.setdefault((own.board.dataset, own.obstacle, own.has_drop_gate), []).append(own)
+    advice_for = _adviser(judgements, checks)
     for (dataset, (code, reason), is_gated), group in groups.items():
         names = _names(group)
         message = f"{dataset}: nothing was compared for {listed(names)}, as {reason}."
         message += hint if code == "no-baseline" else ""
-        message += _advice(group, judgements, checks) if code != "no-reference" else ""
+        message += advice_for(names) if code != "no-reference" else ""
         yield (error if is_gated else warning)(code, message, len(names))
 
 

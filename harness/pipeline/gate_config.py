@@ -7,9 +7,10 @@ from harness.core import values
 from harness.core.protocols import Protocol
 from harness.core.settings import Extras
 from harness.evaluation.metrics import leading, reported
-from harness.findings import listed, quoted, suggestion
+from harness.findings import listed, quoted
 from harness.nightly.gates import KEYS, Gate, Limit
 from harness.pipeline.config_place import Place, as_is
+from harness.pipeline.naming import no_such_model
 from harness.pipeline.plan import Dataset
 
 GATE_RESAMPLES = 500
@@ -61,8 +62,7 @@ def check_references(place: Place, datasets: Sequence[Dataset]) -> None:
     references = {name: gate.against for name, gate in gates.items() if gate and gate.against}
     for name, reference in references.items():
         if reference not in gates:
-            hint = suggestion(reference, gates) or f" The models are {listed(list(gates), most=10)}."
-            raise place.error(f"`against` names {quoted(reference)}, which is no model.{hint}")
+            raise place.error(no_such_model("`against`", reference, gates))
         if name == reference and list(references.values()).count(name) == 1:
             raise place.error(f"`against` names {quoted(name)}, but no other model is held to it.")
         chain = [name]

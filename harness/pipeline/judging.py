@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import partial
 
 from harness.core.results import Check, Entry, Waiver
-from harness.evaluation.metrics import reported
 from harness.findings import Code
 from harness.nightly import history
 from harness.nightly.baselines import Baseline, put_baseline
@@ -13,7 +12,6 @@ from harness.nightly.checks import Comparison, Trial, applies, ruling
 from harness.nightly.gates import Gate, Limit
 from harness.nightly.history import EarlierNight, Stamp
 from harness.nightly.judgements import Judgement, Obstacle, flaw_of
-from harness.nightly.store import Store
 from harness.pipeline.standards import (
     Candidate,
     Standard,
@@ -29,7 +27,6 @@ from harness.support.frozen import frozen
 class Hearing:
     """All that bears on a candidate besides its own files."""
 
-    store: Store
     stamp: Stamp  # tonight's
     baselines: Mapping[str, Baseline]  # the model's on this dataset, by protocol, as they were before tonight
     protocols: tuple[str, ...]  # the dataset's tonight
@@ -38,9 +35,9 @@ class Hearing:
     waiver: Waiver | None  # what allows tonight's result to become the baseline
 
 
-def limits_on(candidate: Candidate) -> list[Limit]:
+def _limits_on(candidate: Candidate) -> list[Limit]:
     gate, entry = candidate.model.gate or Gate(), candidate.entry
-    metrics, is_reference = reported(candidate.board.protocol), gate.against == entry.name
+    metrics, is_reference = candidate.reported, gate.against == entry.name
     return [
         limit
         for limit in gate.limits
@@ -49,7 +46,7 @@ def limits_on(candidate: Candidate) -> list[Limit]:
 
 
 def judged(candidate: Candidate, hearing: Hearing) -> Judgement:
-    gate, entry, metrics = candidate.model.gate or Gate(), candidate.entry, reported(candidate.board.protocol)
+    gate, entry, metrics = candidate.model.gate or Gate(), candidate.entry, candidate.reported
     against, has_drop_gate = gate.against, any(limit.metric in metrics for limit in gate.drops)
     if not entry.card.terms or against == entry.name:
         return _judgement(candidate, hearing, Standard(), has_drop_gate)
@@ -79,7 +76,7 @@ def _ungated(candidate: Candidate, hearing: Hearing) -> Judgement:
     is_new = not (baseline or hearing.is_first_night)
     judgement = _judgement(candidate, hearing, standard, has_drop_gate=False, is_new=is_new)
     if _may_be_accepted(candidate, hearing) or not (baseline or flaw_of(card) or card.headline is None):
-        put_baseline(hearing.store, candidate.board, candidate.entry, candidate.as_figures(hearing.stamp))
+        put_baseline(candidate.store, candidate.board, candidate.entry, candidate.as_figures(hearing.stamp))
         return replace(judgement, is_recorded=True)
     return judgement
 
@@ -87,8 +84,8 @@ def _ungated(candidate: Candidate, hearing: Hearing) -> Judgement:
 def _gated(candidate: Candidate, hearing: Hearing) -> Judgement:
     standard = gated_standard(candidate, hearing.baselines)
     judgement = _judgement(candidate, hearing, standard, has_drop_gate=True, is_new=not hearing.baselines)
-    put = partial(put_baseline, hearing.store, candidate.board, candidate.entry)
-    drops = {limit.name for limit in limits_on(candidate) if limit.bound == "drop"}
+    put = partial(put_baseline, candidate.store, candidate.board, candidate.entry)
+    drops = {limit.name for limit in (candidate.model.gate or Gate()).drops}
     unpassed = [check for check in judgement.checks if check.name in drops and not check.passed]
     # A gated metric that is undefined would fail against any baseline, so none is made of it.
     is_defined = all(candidate.entry.card.metrics[check.values["metric"]] is not None for check in unpassed)
@@ -108,8 +105,8 @@ def _judgement(
     candidate: Candidate, hearing: Hearing, standard: Standard, has_drop_gate: bool, is_new: bool = False
 ) -> Judgement:
     gate, board, entry = candidate.model.gate or Gate(), candidate.board, candidate.entry
-    comparison, metrics, headline = standard.comparison, reported(board.protocol), board.protocol.headline
-    trials = (Trial(limit, gate, entry.card, comparison, metrics, headline) for limit in limits_on(candidate))
+    comparison, metrics, headline = standard.comparison, candidate.reported, board.protocol.headline
+    trials = (Trial(limit, gate, entry.card, comparison, metrics, headline) for limit in _limits_on(candidate))
     checks = tuple(_check(candidate, hearing, standard, trial) for trial in trials)
     obstacle, uncompared = standard.obstacle, [check for check in checks if check.verdict == "not compared"]
     if has_drop_gate and not uncompared:  # An undefined metric fails whatever it would be compared with.
@@ -153,12 +150,12 @@ def _began(candidate: Candidate, hearing: Hearing, standard: Standard, trial: Tr
         is_after_baseline = standard.stamp is not None and night.stamp.run > standard.stamp.run
         if night.signature != candidate.board.signature or (trial.limit.bound == "drop" and not is_after_baseline):
             return False
-        card = replace(history.figures_of(hearing.store, night), terms=trial.card.terms)
+        card = replace(history.figures_of(candidate.store, night), terms=trial.card.terms)
         comparison = trial.comparison and Comparison(trial.comparison.before, card)
         return ruling(replace(trial, card=card, comparison=comparison)).verdict == "failed"
 
     first = hearing.stamp
-    for night in history.earlier_nights(hearing.store, candidate.board, candidate.entry, check):
+    for night in history.earlier_nights(candidate.store, candidate.board, candidate.entry, check):
         if night.is_waived or night.verdict == "passed" or (night.verdict is None and not would_have_failed(night)):
             break
         if night.verdict != "not compared":

@@ -2,11 +2,11 @@
 
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from harness.core.table import Table
-from harness.findings import InputError, quoted
+from harness.findings import InputError, listed, quoted, suggestion
 
 GENERIC_NAMES = frozenset(
     "annotations annotation data dataset labels obj gt truth coco voc instances _annotations.coco ground-truth "
@@ -44,3 +44,9 @@ def model_names(paths: Sequence[str | os.PathLike[str]], given: Sequence[str | N
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError.of("bad-option", f"Two models are both {quoted(repeated[0])}. Name each, as in NAME=PATH.")
     return names
+
+
+def no_such_model(option: str, name: str, models: Iterable[str]) -> str:
+    known = list(dict.fromkeys(models))
+    hint = suggestion(name, known) or f" The models are {listed(known, most=10)}."
+    return f"{option} names {quoted(name)}, which is no model.{hint}"

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from harness.core.results import Board, Entry, Run, Waiver
-from harness.findings import InputError, listed, quoted, suggestion
+from harness.evaluation.metrics import reported
+from harness.findings import InputError
 from harness.nightly import history
 from harness.nightly.baselines import baselines_of, drop_baselines, drop_unused_annotations, holders
 from harness.nightly.history import Stamp
@@ -16,6 +17,7 @@ from harness.nightly.store import Store, opened, storable
 from harness.pipeline.absences import absent_holders, missing_baseline_hint, vanished_models
 from harness.pipeline.gate_coverage import ungated_datasets, unknown_classes
 from harness.pipeline.judging import Hearing, judged
+from harness.pipeline.naming import no_such_model
 from harness.pipeline.night import Night
 from harness.pipeline.plan import Dataset, Model, Plan, anchored
 from harness.pipeline.reuse import code_version
@@ -35,8 +37,7 @@ def check_store(folder: Path, plan: Plan, night: Night) -> None:
         names += [model for dataset, model, _ in holders(store) if dataset in datasets]
     for name in night.accepted_models:
         if name not in names:
-            hint = suggestion(name, names) or f" The models are {listed(list(dict.fromkeys(names)), most=10)}."
-            raise InputError.of("bad-option", f"--accept-model names {quoted(name)}, which is no model.{hint}")
+            raise InputError.of("bad-option", no_such_model("--accept-model", name, names))
 
 
 def recorded(run: Run, folder: Path, plan: Plan, night: Night) -> Run:
@@ -85,15 +86,17 @@ def _judgements(store: Store, stamp: Stamp, run: Run, plan: Plan, night: Night, 
         places.setdefault((board.dataset, entry.name), {})[board.protocol.name] = board, entry
 
     def of_model(dataset: Dataset, rereading: Once[Rereading], model: Model) -> list[Judgement]:
-        baselines, method = baselines_of(store, dataset.name, model.name), _method(plan, model)
+        against, method = model.gate and model.gate.against, _method(plan, model)
+        baselines = {} if against else baselines_of(store, dataset.name, model.name)
         protocols = tuple(protocol.name for protocol in dataset.protocols)
-        references = places.get((dataset.name, model.gate.against or ""), {}) if model.gate else {}
+        references = places.get((dataset.name, against), {}) if against else {}
         waiver: Waiver | None = "accepted" if night.accepts(model.name) else first_night
         table, judgements = Once(lambda: rereading().bench.predictions(model)), []
         for protocol, (board, entry) in places[dataset.name, model.name].items():
             reference = references[protocol][1] if protocol in references else None
-            hearing = Hearing(store, stamp, baselines, protocols, reference, is_empty, waiver)
-            judgements.append(judged(Candidate(model, board, entry, method, rereading, table), hearing))
+            hearing = Hearing(stamp, baselines, protocols, reference, is_empty, waiver)
+            candidate = Candidate(store, model, board, entry, reported(board.protocol), method, rereading, table)
+            judgements.append(judged(candidate, hearing))
         if waiver == "accepted" and all(own.is_recorded for own in judgements):
             drop_baselines(store, dataset.name, model.name, but=protocols)
         return judgements

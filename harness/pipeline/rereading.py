@@ -8,9 +8,10 @@ from harness.core.protocols import Protocol
 from harness.core.results import Scorecard
 from harness.core.settings import Outputs
 from harness.core.table import Table
+from harness.evaluation.objects import images_with_predictions
 from harness.findings import InputError
 from harness.nightly.baselines import annotations, put_annotations
-from harness.nightly.carrying import has_detections, marked
+from harness.nightly.carrying import marked
 from harness.nightly.label_changes import LabelChanges, label_changes
 from harness.nightly.packing import packed, unpacked
 from harness.nightly.store import Store
@@ -41,7 +42,7 @@ class Rereading:
         truth, kept = self.bench.truth(), self.bench.objects_for(protocol, table).kept_images
         is_awaited = np.zeros(len(table.images), bool)
         if kept is not None:
-            is_awaited[: len(kept)] = ~kept & truth.images_with_objects & ~has_detections(table)[: len(kept)]
+            is_awaited[: len(kept)] = ~kept & truth.images_with_objects & ~images_with_predictions(table, truth.table)
         return marked(table, np.arange(len(table.images)) >= len(truth.table.images), is_awaited)
 
     def stored(self, digest: str) -> Table | None:

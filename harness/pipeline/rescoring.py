@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from itertools import compress
 
 from harness.core.arrays import Bools, occurring
 from harness.core.protocols import Protocol
@@ -12,7 +13,7 @@ from harness.evaluation.matching import match
 from harness.evaluation.objects import Objects, images_with_predictions, prepare_objects
 from harness.evaluation.scored import Scored
 from harness.nightly.baselines import Baseline, Keepable
-from harness.nightly.carrying import Carried, are_same, has_detections, marked, spliced
+from harness.nightly.carrying import Carried, are_same, marked, spliced
 from harness.nightly.checks import Comparison
 from harness.nightly.judgements import finds_nothing
 from harness.nightly.label_changes import LabelChanges
@@ -57,7 +58,7 @@ class Rescoring:
 
     @lazy
     def is_predicted(self) -> Bools:
-        return self.base.padded(has_detections(self.now))
+        return images_with_predictions(self.now, self.base.table)
 
     @lazy
     def is_unseen_class(self) -> Bools:
@@ -114,18 +115,14 @@ class Rescoring:
         # A model that has been run on some new images has had its say on those without objects.
         if (is_new & self.is_predicted).any():
             is_new = is_new & base.padded(self.bench.truth().images_with_objects)
-        is_awaited = (base.is_awaited | is_new) & ~self.is_predicted & ~has_detections(table)
+        is_awaited = (base.is_awaited | is_new) & ~self.is_predicted & ~images_with_predictions(table, base.table)
         card = self.card if is_unchanged else before
         if not (is_unchanged or self.is_whole):
             part = base.scored_part(table)
             card = self.figures(self.bench.objects_for(self.protocol, part), part)
-        is_lacking, counts = (
-            self.is_unseen_class & ~occurring(table.label, len(table.classes)),
-            card.by_class("objects"),
-        )
-        classes = [
-            name for name, lacks in zip(table.classes.names, is_lacking, strict=True) if lacks and counts.get(name)
-        ]
+        is_lacking = self.is_unseen_class & ~occurring(table.label, len(table.classes))
+        counts = card.by_class("objects")
+        classes = [name for name in compress(table.classes.names, is_lacking) if counts.get(name)]
         return Keepable(marked(table, base.is_background, is_awaited), card, classes)
 
 

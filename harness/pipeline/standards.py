@@ -7,11 +7,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from harness.core.results import ROUNDING, Board, Entry, Scorecard
+from harness.evaluation.metrics import Reported
 from harness.findings import Finding, InputError, counted, note, warning
 from harness.nightly.baselines import Baseline, Keepable, baseline_of
 from harness.nightly.checks import Comparison
-from harness.nightly.history import Stamp
+from harness.nightly.history import Stamp, files_digest_of
 from harness.nightly.judgements import Obstacle, finds_nothing, flaw_of
+from harness.nightly.store import Store
 from harness.pipeline.plan import Model
 from harness.support.deferred import deferred
 from harness.support.frozen import frozen
@@ -51,9 +53,11 @@ class Standard:
 class Candidate:
     """A model that has been scored on one board."""
 
+    store: Store
     model: Model
     board: Board
     entry: Entry
+    reported: Mapping[str, Reported]  # the metrics of the board's protocol
     method: str  # the digest of the code and options behind its figures
     rereading: Callable[[], Rereading]
     table: Callable[[], Table]  # It reads the predictions, once for all the protocols.
@@ -147,7 +151,7 @@ def _are_equal(first: Mapping[str, Any], second: Mapping[str, Any]) -> bool:
 
 
 def _has_same_files(candidate: Candidate, baseline: Baseline) -> bool:
-    model, digest = candidate.model, baseline.files_digest
+    model, digest = candidate.model, files_digest_of(candidate.store, baseline.stamp, candidate.board, candidate.entry)
     if digest and digest == candidate.entry.files_digest:
         return True
     return baseline.method is None and digest == _first_digest(Path(model.path), model.reading)

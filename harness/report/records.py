@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable
+from operator import itemgetter
 from typing import Any
 
 from harness.analysis import ANALYSES
@@ -168,9 +169,14 @@ def label_error_columns(run: Run) -> Columns:
 
 def history_columns(records: Iterable[tuple[Record, Columns]], per_class: bool) -> Columns:
     parts, where_keys = [], ("dataset", "protocol", "model")
+    place_of = itemgetter(*where_keys)
+    waived: dict[int, dict[object, list[str]]] = {}
     for record, classes in records:
-        own = [check for check in record["waived"] if all(check[key] == record[key] for key in where_keys)]
-        record["waived"] = "; ".join(f"{check['name']} {check['verdict']}" for check in own)
+        if record["run"] not in waived:  # Every record of a run lists all that the run waived.
+            by_place = waived[record["run"]] = {}
+            for check in record["waived"]:
+                by_place.setdefault(place_of(check), []).append(f"{check['name']} {check['verdict']}")
+        record["waived"] = "; ".join(waived[record["run"]].get(place_of(record), ()))
         metrics = record.pop("metrics") or {base_protocol(record["protocol"]).headline: None}
         parts.append((record, classes if per_class else one_row(metrics)))
     labels = dict.fromkeys(record["protocol"] for record, _ in parts) or ["coco"]
