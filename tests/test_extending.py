@@ -10,7 +10,8 @@ from commands.running import by_hand, cli, csv_rows, write
 
 import harness
 from harness.analysis import ANALYSES, Analysis
-from harness.core.protocols import PROTOCOLS, Subset, Summary
+from harness.core.protocols import PROTOCOLS
+from harness.core.summaries import Subset, Summary
 from harness.evaluation.metrics import METRICS, Metric, averaged
 from harness.formats import FORMATS, Format, Writer, files
 from harness.geometry import SHAPES, Shape

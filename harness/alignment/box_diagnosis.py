@@ -13,7 +13,7 @@ from harness.alignment.row_checks import FRACTION_LAYOUTS, PIXEL_LAYOUTS, fits_i
 from harness.alignment.truth import Truth
 from harness.core.arrays import Floats
 from harness.core.boxes import is_normalized
-from harness.core.flags import UNBOXED
+from harness.core.flags import OUTLINED, UNBOXED
 from harness.core.options import Layout
 from harness.core.settings import Reading
 from harness.core.table import Table
@@ -44,7 +44,7 @@ def diagnose_boxes(sample: Table, truth: Truth, reading: Reading, pixel_rows: st
         and np.median(truth.table.box[:, 2:]) > TINY_OBJECT
     )
     layouts = FRACTION_LAYOUTS if are_tiny or (is_normalized(source.box) and not pixel_rows) else PIXEL_LAYOUTS
-    others = [] if source.row == "polygon" else [layout for layout in layouts if layout != source.box]
+    others = [] if sample.flagged(OUTLINED).any() else [layout for layout in layouts if layout != source.box]
     in_layouts = [box_rivals.in_layout(layout, numbers, sample, truth) for layout in others]
     contest = _best_contest(sample, numbers, in_layouts, truth, current)
     if pixel_rows:

@@ -10,6 +10,7 @@ from harness.alignment.resize_fitting import fitted_resizings
 from harness.alignment.truth import Truth
 from harness.core.arrays import Array, Floats
 from harness.core.boxes import from_xywh, is_normalized, reread, to_xywh
+from harness.core.flags import OUTLINED
 from harness.core.options import Layout
 from harness.core.table import Table
 from harness.findings import Code
@@ -111,7 +112,7 @@ def _may_be_centres(truth: Truth) -> bool:
 def on_other_truths(sample: Table, truth: Truth) -> Iterator[Rival]:
     """The mistakes that the images' bounds cannot show: centres of small objects, and any if there are no sizes."""
     true, stated = truth.table, truth.table.source.box
-    if truth.reading.box or is_normalized(stated) or true.source.voc_pixels or true.source.row == "polygon":
+    if truth.reading.box or is_normalized(stated) or true.source.voc_pixels or true.flagged(OUTLINED).any():
         return
     layouts: set[Layout] = {"xywh", "xyxy"} if np.isnan(true.images.sizes).all() else set()
     if _may_be_centres(truth) and not sample.source.box.startswith("cxcywh"):

@@ -69,7 +69,7 @@ def _numbering(
 ) -> tuple[Numbering, list[Numbering], list[Finding]]:
     """The numbering to use, and any others that are worth trying. An option for one would replace a file's entries."""
     found, true = _as_spelt(table.classes, true), _as_spelt(true, table.classes)
-    target = Target(true, found.listing)
+    target = Target(true, found.listing, true.ignores_case or found.ignores_case)
     numbers = numbers_of(found, true)
     is_by_option = isinstance(reading.class_map, int | str)
     if numbers is None and found.ids and is_by_option and set(found.names).isdisjoint(true.names):

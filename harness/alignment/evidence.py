@@ -7,7 +7,7 @@ import numpy as np
 
 from harness.alignment.truth import Truth
 from harness.core.arrays import Array, Floats, Ints, distinct, evenly
-from harness.core.boxes import in_units
+from harness.core.boxes import boxes_in_units
 from harness.core.table import Table
 from harness.geometry.pairs import Pairs, find_pairs
 from harness.support.frozen import frozen
@@ -25,12 +25,12 @@ def scattered(count: int, most: int) -> Array:
     return np.arange(count) if count <= most else distinct(np.arange(most) * 2_654_435_761 % count)
 
 
-def confident_rows(table: Table, objects: int = 0) -> Array:
+def confident_rows(table: Table, objects: int = 0, most: int = MOST_BOXES) -> Array:
     """The best fifth, or as many as there are objects, within bounds. Even a good model's others are mostly noise."""
     if table.score is None:
-        return evenly(len(table), MOST_BOXES)
+        return evenly(len(table), most)
     pool = scattered(len(table), POOL)
-    count = min(max(len(pool) // 5, objects, 30), MOST_BOXES)
+    count = min(max(len(pool) // 5, objects, 30), most)
     scores = table.score[pool]
     if len(pool) > count:
         is_high = ~(scores < np.partition(scores, -count)[-count])
@@ -119,7 +119,7 @@ def overlaps_under(readings: tuple[Table, ...], rows: Ints, truth: Truth) -> lis
     sizes = true.images.sizes[np.maximum(rows, 0)]
     sizes = np.where(np.isnan(sizes), readings[0].images.sizes, sizes)
     for sample in (table.take(chosen) for table in readings):
-        overlaps.append(measure_fit(truth, rows[sample.image], in_units(sample, true.normalized, sizes).box).iou)
+        overlaps.append(measure_fit(truth, rows[sample.image], boxes_in_units(sample, true.normalized, sizes)).iou)
     return overlaps
 
 

@@ -158,6 +158,8 @@ def _unknown_images(table: Table, unknown: Array, are_all: bool, truth: Table, r
         hint = "Is this the right dataset and split?"
         if not (table.images.named or true.ids):
             hint = "These are COCO ids: score against the COCO file that they are from, or write file stems as ids."
+        if re.search(r"__\d+___\d+$", table.images.stems[unknown[0]]):
+            hint = "These are named as tiles. Merge their detections into whole images first."
         if table.source.files and set(table.images.names) & set(truth.classes.names):
             hint = "A file for each class must be called comp4_det_<split>_<class>.txt."
         return error("unknown-images", f"{message} No image joins at all; the ground truth has {theirs}. {hint}", count)

@@ -36,9 +36,13 @@ class Target:
 
     true: Classes
     listing: Classes | None
+    ignores_case: bool = False
 
     def by_name(self, names: Sequence[str | None], meaning: str = "", option: str | None = None) -> Numbering:
         row_of: dict[Any, int] = {name: row for row, name in enumerate(self.true.names)}
+        if self.ignores_case:
+            folded = {name.casefold(): row for name, row in row_of.items()}
+            row_of = {name: folded[name.casefold()] for name in names if name and name.casefold() in folded} | row_of
         return Numbering(np.array([row_of.get(name, UNKNOWN) for name in names], np.int32), names, meaning, option)
 
     def by_id(self, ids: Sequence[Any], meaning: str, option: str | None) -> Numbering:

@@ -16,7 +16,8 @@ COUNTED_BY_REFERENCE = ("coco", "yolo", "arrays")
 
 
 def without_placeholders(table: Table, reading: Reading) -> Table:
-    if "empty_boxes" in reading.stated_rules and table.source.format in COUNTED_BY_REFERENCE:
+    is_settled = "empty_boxes" in reading.stated_rules and table.source.format in COUNTED_BY_REFERENCE
+    if is_settled or table.source.is_published:
         return table
     if not len(rows := _placeholders(table)):
         return table

@@ -12,7 +12,12 @@ from harness.alignment.classes import join_classes
 from harness.alignment.completion import with_boxes
 from harness.alignment.evidence import best_overlaps, clear_winner, confident_rows, measure_fit, overlaps_under
 from harness.alignment.images import check_join, join_images, with_images
-from harness.alignment.row_checks import ambiguous_rows, look_like_fractions, not_finite_errors, rows_in_pixels
+from harness.alignment.row_checks import (
+    ambiguous_rows,
+    look_like_fractions,
+    not_finite_errors,
+    rows_in_pixels,
+)
 from harness.alignment.splits import check_stand_in
 from harness.alignment.truth import Scope, Truth
 from harness.alignment.truth_checks import SWAPPED
@@ -23,8 +28,11 @@ from harness.core.settings import Reading
 from harness.core.table import Table
 from harness.findings import Doubt, Finding, InputError, counted, error, has_error, listed, note, raise_errors
 from harness.geometry.survey import survey
+from harness.support.deferred import deferred
 
 FEW_HITS = 0.2  # A reading of the rows that puts a smaller share of the boxes on objects may only be lucky.
+
+_diagnose_angles = deferred("alignment.angles", "diagnose_angles")
 
 
 def align(table: Table, truth: Truth, reading: Reading, scope: Scope) -> Table:
@@ -38,7 +46,7 @@ def align(table: Table, truth: Truth, reading: Reading, scope: Scope) -> Table:
     rows, joined = join_images(table, true.images, used, reading, partial(best_overlaps, table, truth))
     findings += [*joined, *check_join(table, rows, used, true, reading)]
     if table.rivals:
-        table = _likeliest(table, rows, truth, reading, findings)
+        table = _likeliest(table, rows, truth, reading, scope, findings)
     covered = np.zeros(len(true.images), bool)
     covered[rows[rows >= 0]] = True
 
@@ -51,6 +59,10 @@ def align(table: Table, truth: Truth, reading: Reading, scope: Scope) -> Table:
     table = _checked_rows(table, reading, findings)
 
     sample = table.take(confident_rows(table, len(true)))
+    if sample.quads or true.quads:
+        findings += (of_angles := _diagnose_angles(table, truth, reading, "rotated" in scope.shapes))
+        if has_error(of_angles):  # A wrong angle changes the bounds too, and would be taken for another mistake.
+            raise InputError(findings)
     fit, diagnosed = diagnose_boxes(sample, truth, reading, pixel_rows)
     # If the boxes are misread, only the sample has been put right.
     voters = sample if has_error(diagnosed) else table.take(voting_rows(table))
@@ -70,7 +82,9 @@ def align(table: Table, truth: Truth, reading: Reading, scope: Scope) -> Table:
     return table
 
 
-def _likeliest(table: Table, rows: Ints, truth: Truth, reading: Reading, findings: list[Finding]) -> Table:
+def _likeliest(
+    table: Table, rows: Ints, truth: Truth, reading: Reading, scope: Scope, findings: list[Finding]
+) -> Table:
     """Overlap decides among the readings of text rows. To overrule their value ranges, it must mend a tenth."""
     readings, is_settled = (table, *table.rivals), table.source.is_row_settled
     overlaps = overlaps_under(readings, rows, truth)
@@ -82,6 +96,9 @@ def _likeliest(table: Table, rows: Ints, truth: Truth, reading: Reading, finding
     is_unclear = winner is None or np.mean(overlaps[winner] > 0) < FEW_HITS
     if is_unclear and not is_settled and _is_misread(table, rows, truth, reading):
         return table  # Its boxes are at fault, so their overlap says nothing about the rows.
+    with_shapes = [place for place, own in enumerate(readings) if scope.shapes <= own.shapes.keys()]
+    if winner is None and not is_settled and len(with_shapes) == 1:  # Only so do the rows hold what is compared.
+        winner = with_shapes[0]
     if winner is None:
         if not is_settled and np.isfinite(table.box).all():  # Numbers that are not finite are the fault to name.
             findings.append(ambiguous_rows(table, reading, evidence))

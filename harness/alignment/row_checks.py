@@ -1,12 +1,14 @@
 """Checks that ground truth and predictions share."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from harness.core.arrays import Array, Bools, Floats
-from harness.core.boxes import from_xywh, inside_image
-from harness.core.options import BOX_LAYOUTS, Layout
+from harness.core.boxes import from_xywh, inside_image, may_be_radians
+from harness.core.options import ANGLE_KINDS, BOX_LAYOUTS, Layout
 from harness.core.settings import Reading
-from harness.core.table import Table
+from harness.core.table import ANGLE, Table
 from harness.findings import Doubt, Finding, counted, error, warning
 from harness.support import limits
 
@@ -55,3 +57,23 @@ def pixel_polygons(where: str, reading: Reading) -> Finding:
 def look_like_fractions(numbers: Floats) -> bool:
     """Fractions may pass 1 where a box sticks out, and boxes in whole pixels have no decimals."""
     return bool(np.abs(numbers).max() <= 1.5 and (numbers % 1).any())
+
+
+def check_angle_range(table: Table, reading: Reading) -> Iterator[Finding]:
+    kind = table.source.angle
+    if kind and kind.startswith("radians") and not may_be_radians(angles := table.attributes.get(ANGLE, np.zeros(1))):
+        message = (
+            f"{table.source.path}: its angles reach {np.abs(angles).max():g}, which is more than a whole turn in "
+            f"radians. Pass {reading.flag('angle')} degrees-clockwise or degrees-anticlockwise."
+        )
+        yield (warning if reading.angle else error)("angle-convention", message)
+
+
+def unstated_angles(table: Table, reading: Reading) -> Finding:
+    message = (
+        f"{table.source.path}: a bbox of five numbers does not say what its angle means. Detectron2 writes "
+        "degrees-anticlockwise, and MMRotate radians-clockwise. Pass "
+        f"{reading.flag('angle')} with one of {', '.join(ANGLE_KINDS)}; and {reading.flag('box')} xywh if the first "
+        "two numbers are a corner, and not the centre."
+    )
+    return error("angle-convention", message)

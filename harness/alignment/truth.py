@@ -9,12 +9,13 @@ from harness.alignment.truth_checks import check_boxes
 from harness.core.arrays import Bools
 from harness.core.protocols import Protocol
 from harness.core.settings import Reading
-from harness.core.signature import boxes_digest, shapes_digest, signed_reading
+from harness.core.signature import benchmark_facts, boxes_digest, shapes_digest, signed_reading
 from harness.core.table import Table
 from harness.findings import raise_errors
-from harness.geometry import needs_shapes
+from harness.geometry import is_rotated, needs_shapes
 from harness.geometry.pairs import ObjectIndex, index_table
 from harness.support.frozen import frozen, lazy
+from harness.support.hashing import digest_of
 
 
 @frozen
@@ -32,6 +33,10 @@ class Truth:
         return np.diff(self.index.image_starts) > 0
 
     @lazy
+    def is_rotated(self) -> bool:
+        return is_rotated(self.table)
+
+    @lazy
     def misspellings(self) -> list[Misspelling]:
         return misspellings(self.table)
 
@@ -46,6 +51,8 @@ class Truth:
     def signed(self, protocol: Protocol) -> dict[str, str]:
         """How it was read, and the digest of what the protocol uses of it."""
         digest = self.shapes_digest if needs_shapes(protocol) else self.boxes_digest
+        if facts := benchmark_facts(self.table, protocol):
+            digest = digest_of(digest, *facts)
         return signed_reading(self.table.source) | {"digest": digest}
 
 
@@ -56,6 +63,7 @@ class Scope:
     images: Bools | None = None  # None stands for all of them
     skips_unpredicted: bool = False
     ignores_classes: bool = False
+    shapes: frozenset[str] = frozenset()  # the entries of `Table.shapes` that are compared
 
 
 def checked_truth(table: Table, reading: Reading, has_scores: bool) -> Truth:

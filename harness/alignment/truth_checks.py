@@ -6,7 +6,6 @@ import numpy as np
 
 from harness.alignment import row_checks
 from harness.alignment.truth_layout import check_layout
-from harness.core.flags import CROWD, IGNORE
 from harness.core.settings import Reading
 from harness.core.table import Table
 from harness.findings import Finding, counted, error, note, warning
@@ -39,7 +38,10 @@ def check_boxes(table: Table, reading: Reading) -> Iterator[Finding]:
     if len(found.not_finite):
         yield from row_checks.not_finite_errors(table, found.not_finite)
         return
+    if source.is_published:  # Every figure on it has the same flaws in it.
+        return
     yield from check_layout(table, reading)
+    yield from row_checks.check_angle_range(table, reading)
     yield from _check_crowds(table, reading)
     if len(rows := found.empty):
         message = f"{table.locate(rows)}: {counted(len(rows), 'object')} with no width or height, or inverted."
@@ -62,12 +64,6 @@ def check_boxes(table: Table, reading: Reading) -> Iterator[Finding]:
             "inclusive and 1-based; --voc-pixels continuous reads them as written."
         )
         yield warning("zero-based-voc", message, len(rows))
-    if len(rows := np.flatnonzero(table.flags & (IGNORE | CROWD) == IGNORE)):
-        message = (
-            f"{table.locate(rows)}: {counted(len(rows), 'object')} marked `ignore`. As in pycocotools, the field has "
-            "no effect (LVIS protocols use it); --ignore-field use ignores them."
-        )
-        yield warning("ignore-field", message, len(rows))
     yield from _check_areas(table, reading)
     if table.normalized:
         message = (

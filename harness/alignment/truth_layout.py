@@ -7,8 +7,8 @@ import numpy as np
 from harness.alignment import row_checks
 from harness.alignment.row_checks import FRACTION_LAYOUTS, PIXEL_LAYOUTS, fits_image
 from harness.core.arrays import Floats, evenly
-from harness.core.boxes import from_xywh, in_units, is_normalized, to_xywh
-from harness.core.flags import UNBOXED
+from harness.core.boxes import boxes_in_units, from_xywh, is_normalized, to_xywh
+from harness.core.flags import OUTLINED, UNBOXED
 from harness.core.options import Layout
 from harness.core.settings import Reading
 from harness.core.table import Table
@@ -68,9 +68,9 @@ def check_layout(table: Table, reading: Reading) -> Iterator[Finding]:
     report = warning if reading.box else error
     box, stray = table.box, np.empty(0, np.intp)
     if is_normalized(source.box):
-        box = in_units(table, normalized=True).box
+        box = boxes_in_units(table, normalized=True)
         stray = row_checks.rows_in_pixels(box, source.box)
-    if source.row == "polygon":
+    if table.flagged(OUTLINED).any():
         if len(stray):
             yield row_checks.pixel_polygons(table.locate(stray), reading)
         return

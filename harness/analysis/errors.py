@@ -5,7 +5,7 @@ import numpy as np
 from harness.core.arrays import Array, Bools, Ints, gathered, occurring
 from harness.core.results import Columns, defined
 from harness.evaluation.curves import areas_of_statuses, defined_mean, with_empty_classes
-from harness.evaluation.matching import FALSE, HIT, IGNORED, Outcomes, overlap, passing_ious
+from harness.evaluation.matching import FALSE, HIT, IGNORED, Outcomes, class_thresholds, overlap, passing_ious
 from harness.evaluation.ranking import rank
 from harness.evaluation.scored import Scored
 from harness.support.frozen import frozen
@@ -44,8 +44,10 @@ def classify_errors(outcomes: Outcomes) -> Errors:
     objects, table, protocol = outcomes.objects, outcomes.detections.table, outcomes.protocol
     is_false = outcomes.status == FALSE
     places = np.flatnonzero(is_false)
-    rows, passing = outcomes.detections.ranking.rows[places], passing_ious(protocol)[protocol.focus]
-    floor = min(BACKGROUND_IOU, passing)
+    rows, by_class = outcomes.detections.ranking.rows[places], class_thresholds(protocol, table.classes, protocol.focus)
+    floor = min(BACKGROUND_IOU, passing_ious(protocol, by_class).min())
+    threshold = gathered(by_class[table.label], rows) if protocol.class_iou else by_class[:1]
+    passing = passing_ious(protocol, threshold)
     pairs = overlap(objects, table, floor, rows_where(outcomes, is_false), objects.index_across_classes)
     counted, same = objects.counted[pairs.object], objects.table.label[pairs.object] == table.label[pairs.detection]
     (own_iou, own), (other_iou, other) = parallel_map(
@@ -55,7 +57,7 @@ def classify_errors(outcomes: Outcomes) -> Errors:
     kind[np.maximum(own_iou, other_iou) <= BACKGROUND_IOU] = BKG
     kind[own_iou >= passing] = DUPE
     kind[other_iou >= passing] = CLS
-    kind[(own_iou >= BACKGROUND_IOU) & (own_iou <= protocol.iou[protocol.focus])] = LOC
+    kind[(own_iou >= BACKGROUND_IOU) & (own_iou <= threshold)] = LOC
     target: Array = np.where(kind == LOC, own, np.where(kind == CLS, other, -1))
     unmatched = objects.counted & ~hit_objects(outcomes)
     missed = unmatched.copy()
@@ -84,7 +86,7 @@ def error_costs(scored: Scored) -> Columns:
             ranking = rank(rows[status != IGNORED], label, len(counts), detections.score, detections.tie_break)
             status, starts = by_row[ranking.rows], ranking.starts
         areas = areas_of_statuses(status, starts, counts, scored.protocol)
-        return defined_mean(with_empty_classes(areas, outcomes, scored.protocol))
+        return defined_mean(with_empty_classes(areas, outcomes, scored.protocol), scored.class_weights)
 
     *repaired, base = parallel_map(fixed, [*range(len(TYPES)), None])
     counts = [*np.bincount(errors.kind, minlength=MISS).tolist(), int(errors.missed.sum())]

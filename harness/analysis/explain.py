@@ -8,16 +8,17 @@ from typing import Any
 from harness.core.boxes import reread
 from harness.core.options import VocPixels
 from harness.core.overrides import overridden
-from harness.core.protocols import Protocol
+from harness.core.protocols import BENCHMARKS, PROTOCOLS, Protocol, for_shape
 from harness.core.results import ROUNDING, Figure, Metrics, difference
 from harness.core.table import Table
 from harness.evaluation.matching import match
 from harness.evaluation.metrics import leading, measure, reported
 from harness.evaluation.objects import images_with_predictions, prepare_objects
+from harness.evaluation.requirements import BY_DETECTION_RULES, require_fitting, require_sizes
 from harness.evaluation.scope import bad_images
 from harness.evaluation.scored import Scored
 from harness.findings import InputError, quoted
-from harness.geometry import SHAPES, needs_shapes
+from harness.geometry import SHAPES, needs_shapes, shape_of
 from harness.support.frozen import frozen, frozen_value
 from harness.support.threads import parallel_map
 
@@ -29,6 +30,7 @@ AFTER_MATCHING: dict[str, Sequence[Any]] = {
     "empty_classes": ("skip", "zero"),
 }
 CONVENTIONS: dict[str, Sequence[Any]] = {
+    "shape": tuple(SHAPES),
     "matching": ("best-free", "best-overall"),
     "voc_pixels": ("inclusive", "continuous"),
     "difficult": ("ignore", "count", "drop", "crowd"),
@@ -88,21 +90,43 @@ class Explanation:
     leads: list[Lead] = field(default_factory=list)  # those that give every figure, or else the nearest
     found: bool = True
     tried: int = 0
+    shape: str | None = None  # what the protocols for boxes were given to compare, where that had been left open
 
 
 def applies(protocol: Protocol, truth: Table, predictions: Table) -> bool:
-    classes, labels = truth.classes, truth.image_labels
-    has_shapes = not needs_shapes(protocol) or (protocol.shape in truth.shapes and protocol.shape in predictions.shapes)
+    """A benchmark's protocol is tried on its own files, unless it is one for any rotated boxes."""
+    classes, labels, shape = truth.classes, truth.image_labels, shape_of(protocol)
+    has_shapes = not shape.held_as or (shape.held_as in truth.shapes and shape.held_as in predictions.shapes)
+    if shape.held_as == "mask":
+        has_shapes = has_shapes and all(table.shapes["mask"].present().all() for table in (truth, predictions))
     fits = {
         None: True,
         "lvis": classes.frequencies and labels,
         "openimages": labels and not classes.frequencies,
     }
-    return bool(has_shapes and SHAPES[protocol.shape].fits(predictions, protocol) and fits[protocol.verified])
+    named = PROTOCOLS[protocol.name]
+    is_at_home = named not in BENCHMARKS or protocol.name == truth.source.benchmark
+    if not (has_shapes and (is_at_home or (named.shape == "rotated" and truth.quads)) and fits[protocol.verified]):
+        return False
+    try:
+        require_fitting(truth, protocol)
+        if protocol.clips_boxes:
+            require_sizes(predictions, protocol)
+    except InputError:
+        return False
+    return shape.fits(predictions, protocol)
 
 
 def _with_voc_pixels(table: Table, pixels: VocPixels | None) -> Table:
     return reread(table, table.source.box, pixels) if pixels and table.source.voc_pixels else table
+
+
+def reshaped(protocol: Protocol, shape: str) -> Protocol:
+    """The protocol for another shape, with the rules that were overridden."""
+    if shape == protocol.shape:
+        return protocol
+    kept = {rule: value for rule, value in protocol.overrides().items() if rule != "shape"}
+    return replace(for_shape(PROTOCOLS[protocol.name], shape), named_iou=protocol.named_iou, **kept)
 
 
 class _Scorer:
@@ -116,15 +140,17 @@ class _Scorer:
         protocol, (truth, predictions) = self.protocols[name], self.tables
         pixels = truth.source.voc_pixels or predictions.source.voc_pixels
         has_effect = {
-            "voc_pixels": pixels is not None,
+            "voc_pixels": pixels is not None and not (truth.quads or predictions.quads),
             "difficult": truth.difficult.any(),
             "crowd": truth.crowd.any(),
             "duplicate_objects": any(found.code == "duplicate-objects" for found in truth.findings),
             "size_offset": not truth.normalized and not needs_shapes(protocol),
-            "detection_area": protocol.size_bands and (SHAPES[protocol.shape].has_area or predictions.area is not None),
+            "detection_area": protocol.size_bands and (shape_of(protocol).has_area or predictions.area is not None),
             "bad_images": bad_images(truth, replace(protocol, bad_images="skip")) is not None,
             "skip_unpredicted_images": not images_with_predictions(predictions, truth).all(),
         }
+        if protocol.matcher == "by-object":
+            has_effect |= dict.fromkeys(BY_DETECTION_RULES, False)
         lowest = 0.0 if predictions.score is None or not len(predictions) else predictions.score.min()
         for rule, values in (AFTER_MATCHING | CONVENTIONS).items():
             if not has_effect.get(rule, True):
@@ -135,8 +161,13 @@ class _Scorer:
                 is_needless = (rule == "min_score" and value <= lowest) or (
                     rule == "size_offset" and pixels and value < 0
                 )
-                if value != current and not is_needless:
+                if value != current and not is_needless and (rule != "shape" or self._may_compare(protocol, value)):
                     yield rule, value
+
+    def _may_compare(self, protocol: Protocol, shape: str) -> bool:
+        """Rules that have a name of their own for a shape are tried under that name."""
+        changed = reshaped(protocol, shape)
+        return changed.name == protocol.name and applies(changed, *self.tables)
 
     def score(self, variants: Sequence[Variant]) -> None:
         groups: dict[Variant, list[Variant]] = {}
@@ -147,7 +178,8 @@ class _Scorer:
             self.scores |= scores
 
     def _protocol(self, variant: Variant) -> Protocol:
-        return overridden(self.protocols[variant.protocol], dict(variant.changes))
+        protocol, changes = self.protocols[variant.protocol], dict(variant.changes)
+        return overridden(reshaped(protocol, changes.pop("shape", protocol.shape)), changes)
 
     def _score_group(self, matched: Variant, variants: list[Variant]) -> dict[Variant, Metrics]:
         pixels, protocol = dict(matched.changes).get("voc_pixels"), self._protocol(matched)

@@ -11,14 +11,19 @@ from harness.core.results import Columns
 from harness.core.table import Table
 from harness.evaluation.matching import FALSE, HIT, overlap
 from harness.evaluation.scored import Scored
+from harness.geometry import shape_of
 from harness.geometry.pairs import ANY_OVERLAP
+from harness.support.deferred import deferred
 
 OUTCOMES = ("FP", "TP", "ignored", "missed")  # the first three by `Outcomes.status`
 BOX_COLUMNS = ("x", "y", "width", "height")
+CORNER_COLUMNS = tuple(f"{axis}{corner}" for corner in range(1, 5) for axis in "xy")
 WORST_IMAGES = 50
 GALLERY_IMAGES = 6
 MOST_DRAWN = 300
 MOST_UNLABELLED = 1000
+
+_corners_of = deferred("geometry.rotated", "corners_of")
 
 
 def _at_confidence(scored: Scored) -> dict[str, tuple[Table, Array]]:
@@ -49,6 +54,9 @@ def detection_rows(scored: Scored) -> dict[str, Array]:
         "confident": both(scored.is_confident, False),
         **dict(zip(BOX_COLUMNS, both(table.box[ranked], true.box[unmatched]).T, strict=True)),
     }
+    if outcomes.protocol.shape == "rotated":
+        corners = both(_corners_of(table)[ranked], _corners_of(true)[unmatched])
+        columns |= dict(zip(CORNER_COLUMNS, corners.reshape(-1, 8).T, strict=True))
     order = np.argsort(columns["image"], kind="stable")
     return {name: column[order] for name, column in columns.items()}
 
@@ -94,15 +102,23 @@ def worst_images(scored: Scored) -> Columns:
 
 
 def gallery(scored: Scored) -> Columns:
-    """The worst images that have a picture, with boxes as rows of outcome, class, score, x, y, width and height."""
+    """The worst images that have a picture, with rows of outcome, class, score, box, and the lines of another shape.
+
+    A shape with an area of its own is drawn without its box.
+    """
+    shape = shape_of(scored.protocol)
     found, pictures = scored.outcomes.detections.table, scored.outcomes.objects.table.images.pictures
     worst = [int(row) for row in _worst(scored)[0] if row < len(pictures) and pictures[row]][:GALLERY_IMAGES]
     boxes: dict[int, list[list[Any]]] = {row: [] for row in worst}
     for outcome, (table, rows) in _at_confidence(scored).items():
-        for row in rows[np.isin(table.image[rows], worst)].tolist():
-            score = None if table.score is None else float(table.score[row])
-            name = found.classes.names[table.label[row]]
-            boxes[table.image[row]].append([outcome, name, score, *table.box[row].tolist()])
+        for image in worst:
+            shown = table.take(rows[table.image[rows] == image][-MOST_DRAWN:])
+            outlines = shape.outlines(shown) if shape.outlines else [[] for _ in range(len(shown))]
+            for row, lines in enumerate(outlines):
+                score = None if shown.score is None else float(shown.score[row])
+                box = None if shape.has_area else shown.box[row].tolist()
+                name = found.classes.names[shown.label[row]]
+                boxes[image].append([outcome, name, score, box, [line.tolist() for line in lines]])
     sizes = np.ones((len(worst), 2)) if found.normalized else np.nan_to_num(found.images.sizes[worst])
     return {
         "image": [found.images.names[row] for row in worst],

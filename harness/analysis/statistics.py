@@ -10,6 +10,7 @@ from harness.core.protocols import COCO_BANDS
 from harness.core.results import Entry
 from harness.core.table import Table
 from harness.findings import Finding, has_error
+from harness.geometry import SHAPES
 from harness.support.frozen import frozen
 
 BAND_NAMES = {"s": "small", "m": "medium", "l": "large"}
@@ -33,6 +34,7 @@ def dataset_statistics(truth: Table) -> dict[str, Any]:
         }
     for name, bit in (("crowd", CROWD), ("difficult", DIFFICULT), ("ignore", IGNORE)):
         columns[name] = count(truth.label[truth.flagged(bit)])
+    columns |= {SHAPES[name].plural: count(truth.label[column.present()]) for name, column in truth.shapes.items()}
     return {
         "reading": truth.source.describe(),
         **{name: sum(values) for name, values in columns.items()},

@@ -13,7 +13,7 @@ from harness.core.table import Table
 from harness.evaluation.curves import defined_mean
 from harness.evaluation.matching import Outcomes
 from harness.evaluation.metrics import Reported, reported
-from harness.geometry import SHAPES
+from harness.geometry import shape_of
 
 TOLERANCE = 1e-12
 # Overrides that pycocotools has a parameter for, or that only change which rows it is given.
@@ -25,8 +25,8 @@ TRANSLATABLE = frozenset(
 
 
 def applies(protocol: Protocol) -> bool:
-    is_translatable = protocol.overrides().keys() <= TRANSLATABLE and protocol.crowd != "group"
-    return protocol.name.startswith("coco") and is_translatable and bool(SHAPES[protocol.shape].coco_type)
+    is_translatable = protocol.overrides().keys() <= TRANSLATABLE and protocol.crowd not in ("group", "missed")
+    return protocol.name.startswith("coco") and is_translatable and bool(shape_of(protocol).coco_type)
 
 
 def largest_difference(outcomes: Outcomes, metrics: Metrics, class_aps: Array) -> float:
@@ -60,7 +60,7 @@ def _quiet(name: str) -> Any:
 
 def _accumulated(outcomes: Outcomes, caps: list[int]) -> tuple[Floats, Floats]:
     objects, table, protocol = outcomes.objects, outcomes.detections.table, outcomes.protocol
-    shape, bands = SHAPES[protocol.shape], () if objects.table.normalized else protocol.size_bands
+    shape, bands = shape_of(protocol), () if objects.table.normalized else protocol.size_bands
     edges = [[0, LARGEST_AREA], *([low, high] for _, low, high in bands)]
     true = _records(objects.table, protocol)
     for record, is_crowd, is_counted in zip(true, objects.is_crowd.tolist(), objects.counted.tolist(), strict=True):
@@ -106,5 +106,5 @@ def _records(table: Table, protocol: Protocol) -> list[dict[str, Any]]:
     }
     if table.score is not None:
         columns["score"] = table.score.tolist()
-    columns |= SHAPES[protocol.shape].coco_fields(table, protocol)
+    columns |= shape_of(protocol).coco_fields(table, protocol)
     return [dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True)]

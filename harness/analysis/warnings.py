@@ -1,23 +1,25 @@
 """What about a protocol and its data together makes a score mean less than it seems to."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
 from harness.alignment.truth import Truth
-from harness.core.flags import UNBOXED
+from harness.analysis.shape_warnings import check_true_shapes
+from harness.core.flags import CROWD, IGNORE
 from harness.core.protocols import Protocol
+from harness.core.table import REGIONS, Table
 from harness.evaluation.matching import Outcomes
 from harness.evaluation.objects import Objects
 from harness.evaluation.scope import bad_images
-from harness.findings import Finding, counted, error, listed, quoted, warning
-from harness.geometry import SHAPES, needs_shapes
+from harness.findings import Finding, counted, error, listed, note, quoted, warning
+from harness.geometry import shape_of
 
+FEW_FOR_SLOTS = 40
 MANY_OBJECTS = 20  # A model that knows a class with so many objects is all but sure to predict it.
 
 
-def check_outcomes(outcomes: Outcomes, protocols: Sequence[Protocol]) -> Iterator[Finding]:
-    """`protocols` are all those of the run."""
+def check_outcomes(outcomes: Outcomes) -> Iterator[Finding]:
     protocol, table, objects = outcomes.protocol, outcomes.detections.table, outcomes.object_counts()[0]
     if not len(table):
         return
@@ -38,10 +40,6 @@ def check_outcomes(outcomes: Outcomes, protocols: Sequence[Protocol]) -> Iterato
         yield from _check_unverified(outcomes)
     if table.score is not None and (cap := protocol.max_dets_per_class):
         yield from _check_class_cap(path, np.bincount(table.label, minlength=len(objects))[objects > 0], cap)
-    if table.shapes and table.flags[0] & UNBOXED and not any(map(needs_shapes, protocols)):
-        shapes = SHAPES[next(iter(table.shapes))].plural
-        message = f"{path} has {shapes} and no boxes, so the boxes around them were scored. To score the {shapes}, pass"
-        yield warning("boxes-from-shapes", f"{message} --protocol coco-{shapes}.")
 
 
 def _check_unverified(outcomes: Outcomes) -> Iterator[Finding]:
@@ -79,13 +77,55 @@ def check_objects(objects: Objects, truth: Truth) -> Iterator[Finding]:
             f"image or a picture that it cannot load: {listed(names)}. --bad-images keep scores them."
         )
         yield warning("images-skipped", message, len(names))
-    if needs_shapes(protocol) and not truth.reading.area:
+    if protocol.ignore_field == "skip" and table.source.benchmark != protocol.name:
+        yield from _check_ignore_field(table)
+    if table.source.benchmark not in (None, protocol.name):
+        yield _own_protocol(table, protocol)
+    shape = shape_of(protocol)
+    if (shape.is_scaled_by_area or (shape.held_as == "mask" and protocol.size_bands)) and not truth.reading.area:
         yield from _check_stored_areas(objects)
+    if protocol.matcher == "by-object":
+        yield from _check_slots(objects)
+    yield from check_true_shapes(table, protocol)
     yield from _check_caps(objects)
 
 
+def _check_ignore_field(table: Table) -> Iterator[Finding]:
+    if len(rows := np.flatnonzero(table.flags & (IGNORE | CROWD) == IGNORE)):
+        message = (
+            f"{table.locate(rows)}: {counted(len(rows), 'object')} marked `ignore`. As in pycocotools, the field has "
+            "no effect under this protocol; --ignore-field use ignores them."
+        )
+        yield warning("ignore-field", message, len(rows))
+
+
+def _own_protocol(table: Table, protocol: Protocol) -> Finding:
+    message = (
+        f"{table.source.path} is in a format that has a protocol of its own, --protocol {table.source.benchmark}. "
+        f"Figures by the rules of {protocol.name} are not comparable with that one's."
+    )
+    if protocol.regions == "unused" and REGIONS in table.images.attributes:
+        regions = counted(sum(map(len, table.images.attributes[REGIONS])), "ignored region")
+        message += f" These rules make no use of its {regions}, so detections there count as false."
+    return note("own-protocol", message)
+
+
+def _check_slots(objects: Objects) -> Iterator[Finding]:
+    names, subsets = objects.table.classes.names, objects.subsets
+    few = [
+        f"{names[label]} ({subsets[place + 1].name.strip('_')}: {objects.counts[place + 1, label]})"
+        for place, label in np.argwhere((objects.counts[1:] > 0) & (objects.counts[1:] <= FEW_FOR_SLOTS)).tolist()
+    ]
+    if few:
+        message = (
+            f"{objects.table.source.path} has {FEW_FOR_SLOTS} objects or fewer of {listed(few)}. KITTI's curve has a "
+            "point for each hit at most, so even a perfect model falls short there, as in its devkit."
+        )
+        yield warning("few-objects", message, len(few))
+
+
 def _check_stored_areas(objects: Objects) -> Iterator[Finding]:
-    table, shape = objects.table, SHAPES[objects.protocol.shape]
+    table, shape = objects.table, shape_of(objects.protocol)
     lacks_area = objects.counted if table.area is None else objects.counted & np.isnan(table.area)
     if len(rows := np.flatnonzero(lacks_area)):
         use = "the size bands go" if shape.has_area else f"{shape.measure} is scaled"

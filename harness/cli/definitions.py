@@ -102,6 +102,7 @@ def _convert(parser: Command) -> None:
         "--truth", metavar="TRUTH", help="for predictions: take this ground truth's ids, names and sizes"
     )
     parser.add_argument("--force", action="store_true", help="replace the annotations that DEST holds")
+    _add(parser, "what is written", [options.SHAPE._replace(help="keep only this shape (default: all that fit)")])
     _reading(parser)
 
 

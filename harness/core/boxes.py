@@ -53,6 +53,11 @@ def from_xywh(box: Floats, layout: Layout, voc_pixels: VocPixels | None = None) 
     return numbers[:, [1, 0, 3, 2]] if order == "yxyx" else numbers
 
 
+def may_be_radians(angles: Floats) -> bool:
+    """No tool writes more than a whole turn either way."""
+    return not (np.abs(angles) > 2.01 * np.pi).any()
+
+
 def _to_pixels(fractions: Floats, sizes: Floats, image: Ints) -> Floats:
     """Rounded to a billionth of a pixel, so that a box 32 pixels wide is 32 again and not 31.999999999999996."""
     pixels = np.empty(fractions.shape)
@@ -64,13 +69,23 @@ def _to_fractions(pixels: Floats, sizes: Floats, image: Ints) -> Floats:
     return pixels / np.tile(sizes, 2)[image]
 
 
+def boxes_in_units(table: Table, normalized: bool, sizes: Floats | None = None) -> Floats:
+    """The boxes in fractions, or in pixels, by the table's own images' sizes unless others are given."""
+    if table.normalized == normalized:
+        return table.box
+    convert = _to_fractions if normalized else _to_pixels
+    return convert(table.box, table.images.sizes if sizes is None else sizes, table.image)
+
+
 def in_units(table: Table, normalized: bool, sizes: Floats | None = None) -> Table:
-    """The table in fractions, or in pixels, by its own images' sizes unless others are given."""
+    """The same for a whole table, with its other shapes."""
     if table.normalized == normalized:
         return table
-    convert = _to_fractions if normalized else _to_pixels
-    box = convert(table.box, table.images.sizes if sizes is None else sizes, table.image)
-    return replace(table, box=box, normalized=normalized)
+    sizes = table.images.sizes if sizes is None else sizes
+    factors = 1 / sizes if normalized else sizes
+    with np.errstate(over="ignore"):  # Numbers that are not finite get their own finding.
+        shapes = {name: column.scaled(factors[table.image]) for name, column in table.shapes.items()}
+    return replace(table, box=boxes_in_units(table, normalized, sizes), shapes=shapes, normalized=normalized)
 
 
 def inside_image(box: Floats, sizes: Floats | float, slack: float) -> Bools:
@@ -92,11 +107,11 @@ def reread(table: Table, layout: Layout, voc_pixels: VocPixels | None) -> Table:
     source = table.source
     if (layout, voc_pixels) == (source.box, source.voc_pixels):
         return table
-    box = in_units(table, normalized=True).box if is_normalized(source.box) else table.box
+    written = in_units(table, normalized=True) if is_normalized(source.box) else table
     voc_pixels = voc_pixels if layout in ("xyxy", "yxyx") else None
     return replace(
-        table,
-        box=to_xywh(from_xywh(box, source.box, source.voc_pixels), layout, voc_pixels),
+        written,
+        box=to_xywh(from_xywh(written.box, source.box, source.voc_pixels), layout, voc_pixels),
         normalized=is_normalized(layout),
         source=replace(source, box=layout, voc_pixels=voc_pixels),
         rivals=tuple(reread(rival, layout, voc_pixels) for rival in table.rivals),
@@ -111,3 +126,10 @@ def grown(table: Table, offset: float) -> Table:
         message = f"{table.source.path}: --size-offset is in pixels, and the images' sizes are unknown."
         raise InputError.of("missing-sizes", f"{message} Pass --images DIR with the pictures.")
     return replace(table, box=table.box + np.array([0, 0, offset, offset]))
+
+
+def clipped(table: Table, sizes: Floats) -> Table:
+    """With each box cut to its image, where the size is known. A near corner stops a pixel short of the far edge."""
+    bounds, corners = sizes[table.image], from_xywh(table.box, "xyxy")
+    inside = np.maximum(np.minimum(corners, np.hstack([bounds - 1, bounds])), 0)
+    return replace(table, box=np.where(np.isnan(inside), table.box, to_xywh(inside, "xyxy")))

@@ -14,12 +14,14 @@ Layout = Literal[
     "xywh", "xyxy", "cxcywh", "yxyx", "xywh-normalized", "xyxy-normalized", "cxcywh-normalized", "yxyx-normalized"
 ]
 RowKind = Literal["score-last", "score-second", "tracked", "polygon", "pose"]
+AngleKind = Literal["degrees-clockwise", "degrees-anticlockwise", "radians-clockwise", "radians-anticlockwise"]
 VocPixels = Literal["inclusive", "continuous"]
 AreaKind = Literal["stored", "box"]
 Join = Literal["id", "stem"]
 UnknownImages = Literal["error", "ignore", "background"]
 ChartFormat = Literal["png", "svg", "pdf"]
 BOX_LAYOUTS: tuple[Layout, ...] = get_args(Layout)
+ANGLE_KINDS: tuple[AngleKind, ...] = get_args(AngleKind)
 ROW_KINDS: tuple[RowKind, ...] = get_args(RowKind)
 
 Given = Mapping[str, Any]  # Options by name, on their way to the typed records of settings.py.
@@ -56,6 +58,7 @@ TRUTH_OPTIONS = (
     Option("images", "DIR", values.path, "the pictures, for their sizes and for images without a label file"),
     Option("truth_box", "LAYOUT", choice(*BOX_LAYOUTS), "as --box, for the ground truth"),
     Option("truth_row", "KIND", choice(*ROW_KINDS), "as --row, for the ground truth"),
+    Option("truth_angle", "KIND", choice(*ANGLE_KINDS), "as --angle, for the ground truth"),
     _choice("area", AreaKind, "which area puts an object in a size band (default: stored, if any)"),
     Option("hierarchy", "FILE", values.path, "Open Images' class hierarchy (JSON)"),
     Option("image_labels", "FILE", values.path, "Open Images' verified image labels (CSV)"),
@@ -68,6 +71,7 @@ FILE_OPTIONS = (
 PREDICTION_OPTIONS = (
     Option("box", "LAYOUT", choice(*BOX_LAYOUTS), "xywh, xyxy, cxcywh or yxyx; add -normalized for fractions"),
     Option("row", "KIND", choice(*ROW_KINDS), f"what a text row holds: {', '.join(ROW_KINDS)}"),
+    Option("angle", "KIND", choice(*ANGLE_KINDS), "degrees or radians, with -clockwise or -anticlockwise"),
     Option("class_map", "MAP", values.class_map, "an offset to add, coco80-to-91, coco91-to-80, or a file"),
     _choice("join", Join, "how to find each prediction's image"),
     _choice("unknown_images", UnknownImages, "predictions on images not in the ground truth"),
@@ -75,7 +79,9 @@ PREDICTION_OPTIONS = (
     _switch("drop_duplicates", "keep one of each set of identical detections"),
     Option("score", "X", values.number, "the score of predictions that have none"),
 )
+SHAPE = _choice("shape", protocols.ShapeName, "what is compared (default: what the protocol names, or else boxes)")
 RULE_OPTIONS = (
+    SHAPE,
     Option("iou", "SPEC", values.thresholds, "0.5, 0.3,0.5,0.7, 0.5:0.95 or 0.5:0.05:0.95"),
     Option("max_dets", "N", or_none(whole(1)), "the protocol's cap on detections (COCO: per image and class), or none"),
     Option("max_dets_per_image", "N", or_none(whole(1)), "a cap per image across classes, or none"),
@@ -123,7 +129,7 @@ OUTPUT_OPTIONS = (
 )
 JOBS = Option("jobs", "N", whole(1, 1024), "threads (default: the cores available)")
 READING_OPTIONS = (*TRUTH_OPTIONS, *FILE_OPTIONS, *PREDICTION_OPTIONS)
-LOADING_OPTIONS = (*TRUTH_OPTIONS, *FILE_OPTIONS, *PREDICTION_OPTIONS[:2])
+LOADING_OPTIONS = (*TRUTH_OPTIONS, *FILE_OPTIONS, *PREDICTION_OPTIONS[:3])
 # These need a ground truth.
 JOINING_OPTIONS = tuple(option for option in READING_OPTIONS if option not in LOADING_OPTIONS)
 SCORING_OPTIONS = (*READING_OPTIONS, *RULE_OPTIONS, *ANALYSIS_OPTIONS, JOBS)

@@ -4,13 +4,15 @@ from dataclasses import replace
 from typing import Any
 
 from harness.core.options import RULE_OPTIONS, Given, pick, rule_name
-from harness.core.protocols import PROTOCOLS, SAME_THRESHOLD, Protocol
+from harness.core.protocols import PROTOCOLS, SAME_THRESHOLD, Protocol, for_shape
 
 
 def overridden(protocol: Protocol, changes: Given) -> Protocol:
     """The protocol with the rules that the options name. Lists of names must already be read from their files."""
     rules = pick(changes, RULE_OPTIONS)
+    protocol = for_shape(protocol, rules.pop("shape", protocol.shape))
     if "iou" in rules:
+        rules["class_iou"] = ()
         rules["iou"], rules["named_iou"] = rules["iou"]
         standard = protocol.iou
         if len(standard) == len(rules["iou"]) and all(protocol.threshold_index(t) is not None for t in rules["iou"]):
@@ -20,12 +22,14 @@ def overridden(protocol: Protocol, changes: Given) -> Protocol:
         if own_cap and own_cap not in rules:
             rules[own_cap] = rules.pop("max_dets")
     # A rule that could change no score must not change the signature.
-    if protocol.sigmas is None:
+    if protocol.shape != "keypoints":
         rules.pop("sigmas", None)
     if protocol.shape != "box":
         rules.pop("size_offset", None)
-    if rules.get("detection_area") == "mask" and protocol.shape != "mask":
+    if rules.get("detection_area") == "mask" and protocol.shape in ("box", "keypoints"):
         del rules["detection_area"]
+    if protocol.summary.main:
+        rules.pop("size_bands", None)
     # A restated rule keeps the protocol's own value: 1024.0 equals 1024, but would be signed differently.
     return replace(protocol, **{rule: value for rule, value in rules.items() if value != getattr(protocol, rule)})
 

@@ -3,29 +3,27 @@
 import math
 import re
 import struct
-from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
+from harness.core import summaries
+from harness.core.summaries import Summary
 from harness.findings import InputError, quoted, suggestion
 from harness.support.frozen import frozen_value
-
-if TYPE_CHECKING:
-    from harness.core.arrays import Bools
-    from harness.core.table import Table
 
 Band = tuple[str, float, float]  # the letter in the metric's name, and an inclusive range of areas
 
 # docs/protocols.md says what each value of a rule means.
+ShapeName = Literal["box", "rotated", "mask", "boundary", "keypoints"]
 Arithmetic = Literal["float64", "float32"]
 IouTest = Literal[">=", ">"]
 Matching = Literal["best-free", "best-overall"]
 IouTies = Literal["first", "last"]
 ScoreTies = Literal["image", "file"]
 DifficultRule = Literal["ignore", "count", "crowd", "drop"]
-CrowdRule = Literal["crowd", "ignore", "count", "drop", "group"]
+CrowdRule = Literal["crowd", "ignore", "count", "drop", "group", "missed"]
 IgnoreField = Literal["skip", "use"]
-IgnoredObjects = Literal["used-once", "reusable", "compete"]
+IgnoredObjects = Literal["used-once", "reusable", "compete", "crowd"]
 DuplicateObjects = Literal["count", "drop"]
 EmptyBoxes = Literal["count", "drop", "drop-all"]
 EmptyClasses = Literal["skip", "zero"]
@@ -35,15 +33,15 @@ Interpolation = Literal[
     "11-point",
     "11-point-matlab",
     "11-point-decimal",
+    "40-point",
     "101-point",
     "101-point-decimal",
     "101-point-float32",
     "all-point",
     "trapezoid",
     "trapezoid-ramp",
+    "trapezoid-raw",
 ]
-# A metric is reported over everything, or once for each threshold, subset, class frequency or cap of a kind.
-Breakdown = Literal["all", "threshold", "subset", "frequency", "smaller-cap", "cap", "cap-per-image"]
 
 
 def evenly_spaced(first: float, last: float, count: int) -> tuple[float, ...]:
@@ -79,38 +77,15 @@ RECALL_GRIDS: dict[Interpolation, tuple[float, ...]] = {
     "11-point": tuple(k * 0.1 for k in range(11)),
     "11-point-matlab": tuple(k * 0.1 if k <= 5 else k / 10 for k in range(11)),
     "11-point-decimal": tuple(k / 10 for k in range(11)),
+    "40-point": tuple(k / 40 for k in range(1, 41)),
     "101-point": evenly_spaced(0, 1, 101),
     "101-point-decimal": tuple(k / 100 for k in range(101)),
     "101-point-float32": evenly_spaced_float32(0, 1, 101),
     "all-point": (),
     "trapezoid": evenly_spaced(0, 1, 101),
     "trapezoid-ramp": evenly_spaced(0, 1, 101),
+    "trapezoid-raw": (),
 }
-
-
-@frozen_value
-class Subset:
-    """Some of the objects, scored on their own. The others are ignored, as are unmatched detections outside it."""
-
-    name: str  # It ends the names of its metrics, as the `s` of `APs` does.
-    members: Callable[[Table], Bools]  # It is asked of the ground truth and of the predictions.
-
-
-@frozen_value
-class Summary:
-    """What a protocol reports. Signatures hold its name alone, since a metric that is added changes no other.
-
-    So a released subset or metric must keep its meaning, unless the summary takes a new name.
-    """
-
-    name: str
-    metrics: tuple[tuple[str, Breakdown], ...]  # The names are those of `METRICS`.
-    headline: str = "AP"  # Models are ranked by it.
-    subsets: tuple[Subset, ...] = ()  # They follow the protocol's size bands.
-
-
-_AP: tuple[tuple[str, Breakdown], ...] = (("AP", "all"), ("AP", "threshold"), ("AP", "subset"))
-_COCO_SUMMARY = Summary("coco", (*_AP, ("AR", "smaller-cap"), ("AR", "cap"), ("AR", "subset")))
 
 
 @frozen_value
@@ -127,7 +102,7 @@ class Protocol:
     iou_ties: IouTies = "last"  # which of two objects with equal IoU is taken
     score_ties: ScoreTies = "image"  # image then file order, or file order alone
     difficult: DifficultRule = "ignore"
-    crowd: CrowdRule = "crowd"  # also `group`: a crowd that counts as one object
+    crowd: CrowdRule = "crowd"
     ignore_field: IgnoreField = "skip"
     ignored_objects: IgnoredObjects = "used-once"
     duplicate_objects: DuplicateObjects = "count"
@@ -143,7 +118,7 @@ class Protocol:
     interpolation: Interpolation = "101-point"
     precision_epsilon: float = 2.0**-52
     empty_classes: EmptyClasses = "skip"
-    summary: Summary = _COCO_SUMMARY
+    summary: Summary = summaries.COCO
     sigmas: tuple[float, ...] | None = None
     only_classes: tuple[str, ...] | None = None
     only_images: tuple[str, ...] | None = None
@@ -152,6 +127,21 @@ class Protocol:
     size_offset: float = 0.0
     detection_area: DetectionArea = "auto"  # As in pycocotools, it is the box's unless the first row has no box.
     bad_images: BadImages = "keep"  # or `skip` those of a YOLO dataset that Ultralytics does not load
+    # The rules from here on have no option. Each is particular to a benchmark or to a library.
+    measure: Literal["usual", "rectangles", "ultralytics"] = "usual"  # which of the shape's measures
+    matcher: Literal["by-detection", "by-object"] = "by-detection"  # which side takes turns at choosing
+    class_iou: tuple[tuple[str, float], ...] = ()  # classes with a threshold of their own
+    class_neighbours: tuple[tuple[str, str], ...] = ()  # For the first class, objects of the second are ignored.
+    scored_classes: tuple[str, ...] = ()  # If there are any, all other classes are ignored.
+    unscored_classes: tuple[str, ...] = ()
+    class_mean: Literal["plain", "by-images"] = "plain"  # or weighted by the number of images that have the class
+    cap_order: Literal["score", "file"] = "score"  # which detections the cap per image keeps
+    regions: Literal["unused", "absorb", "delete"] = "unused"  # what an image's ignored regions do to boxes in them
+    clips_boxes: bool = False  # to the image, on both sides
+    empty_images: Literal["count", "skip"] = "count"  # what becomes of detections in images without objects
+    outside_detections: Literal["unmatched-ignored", "left-out"] = "unmatched-ignored"  # those outside a subset
+    score_steps: int | None = None  # The curve has a point for each of so many equal steps of score, not for each rank.
+    miss_rate_rank: Literal["last-within", "first-reaching"] = "last-within"  # a number of false positives per image
     named_iou: tuple[float, ...] = ()  # thresholds reported on their own, beside 0.5 and 0.75
 
     def rules(self) -> dict[str, Any]:
@@ -159,7 +149,9 @@ class Protocol:
         return {rule: value for rule, value in vars(self).items() if rule not in ("name", "named_iou")}
 
     def overrides(self) -> dict[str, Any]:
-        standard = PROTOCOLS[self.name].rules()
+        """The rules that differ from the standard ones, other than those that follow from another shape."""
+        named = PROTOCOLS[self.name]
+        standard = for_shape(named, self.shape).rules() | {"shape": named.shape}
         return {rule: value for rule, value in self.rules().items() if value != standard[rule]}
 
     def threshold_index(self, threshold: float) -> int | None:
@@ -191,7 +183,7 @@ _LVIS = Protocol(
     max_dets_per_image=300,
     empty_boxes="drop-all",
     verified="lvis",
-    summary=Summary("lvis", (*_AP, ("AP", "frequency"), ("AR", "cap-per-image"), ("AR", "subset"))),
+    summary=summaries.LVIS,
 )
 _VOC12 = Protocol(
     "voc12",
@@ -205,7 +197,7 @@ _VOC12 = Protocol(
     size_bands=(),
     interpolation="all-point",
     precision_epsilon=0.0,
-    summary=Summary("plain", _AP),
+    summary=summaries.PLAIN,
 )
 _VOC07 = replace(_VOC12, name="voc07", interpolation="11-point")
 _ULTRALYTICS = replace(
@@ -221,7 +213,64 @@ _ULTRALYTICS = replace(
     min_score=0.001,
     bad_images="skip",
     interpolation="trapezoid",
-    summary=Summary("ultralytics", (*_AP, ("P", "all"), ("R", "all"))),
+    summary=summaries.ULTRALYTICS,
+)
+
+_PEDESTRIANS = replace(
+    _COCO, iou=(0.5,), ignore_field="use", ignored_objects="crowd", size_bands=(), precision_epsilon=0.0
+)
+# These are for one dataset each, and for others that follow its conventions.
+BENCHMARKS = (
+    replace(_VOC07, name="dota", shape="rotated", iou_test=">"),
+    replace(_VOC07, name="mmrotate", shape="rotated", measure="rectangles", difficult="count", score_ties="image"),
+    replace(
+        _PEDESTRIANS, name="citypersons", max_dets=1000, outside_detections="left-out", summary=summaries.CITYPERSONS
+    ),
+    replace(
+        _PEDESTRIANS,
+        name="crowdhuman",
+        iou_epsilon=1e-6,
+        iou_test=">",
+        iou_ties="first",
+        max_dets=None,
+        clips_boxes=True,
+        interpolation="trapezoid-raw",
+        miss_rate_rank="first-reaching",
+        summary=summaries.CROWDHUMAN,
+    ),
+    replace(
+        _VOC12, name="widerface", size_offset=1.0, empty_images="skip", score_steps=1000, summary=summaries.WIDER_FACE
+    ),
+    replace(
+        _VOC12,
+        name="kitti",
+        iou_test=">",
+        matcher="by-object",
+        matching="best-free",
+        ignored_objects="used-once",
+        class_iou=(("Car", 0.7),),
+        class_neighbours=(("Car", "Van"), ("Pedestrian", "Person_sitting")),
+        scored_classes=("Car", "Pedestrian", "Cyclist"),
+        regions="absorb",
+        interpolation="40-point",
+        summary=summaries.KITTI,
+    ),
+    replace(
+        _COCO,
+        name="visdrone",
+        iou=tuple(0.5 + step * 0.05 for step in range(10)),
+        crowd="missed",
+        max_dets=None,
+        max_dets_per_image=500,
+        cap_order="file",
+        regions="delete",
+        unscored_classes=("others",),
+        size_bands=(),
+        interpolation="all-point",
+        precision_epsilon=0.0,
+        class_mean="by-images",
+        summary=summaries.VISDRONE,
+    ),
 )
 
 PROTOCOLS: dict[str, Protocol] = {
@@ -237,7 +286,7 @@ PROTOCOLS: dict[str, Protocol] = {
             shape="keypoints",
             max_dets=20,
             size_bands=COCO_BANDS[1:],
-            summary=Summary("keypoints", (*_AP, ("AR", "all"), ("AR", "threshold"), ("AR", "subset"))),
+            summary=summaries.KEYPOINTS,
             sigmas=PERSON_SIGMAS,
         ),
         replace(
@@ -270,8 +319,34 @@ PROTOCOLS: dict[str, Protocol] = {
             min_score=0.005,
             empty_classes="zero",
         ),
+        *BENCHMARKS,
     )
 }
+
+
+# Each family has a name for some shapes. Other shapes are scored by the rules of the first.
+SHAPE_FAMILIES = (
+    ("coco", "coco-masks", "coco-keypoints"),
+    ("lvis", "lvis-masks"),
+    ("lvis-fixed", "lvis-fixed-masks"),
+)
+
+
+def for_shape(protocol: Protocol, shape: str) -> Protocol:
+    """The standard rules for comparing another shape. They may have a name of their own, as `coco-masks` has."""
+    if shape == protocol.shape:
+        return protocol
+    family = next(([PROTOCOLS[name] for name in names] for names in SHAPE_FAMILIES if protocol.name in names), [])
+    if named := next((member for member in family if member.shape == shape), None):
+        return named
+    changed = replace(family[0] if family else protocol, shape=shape, measure="usual", size_offset=0.0)
+    is_ultralytics = changed.summary is summaries.ULTRALYTICS
+    if shape == "rotated" and is_ultralytics:
+        # Aerial images are validated with all sorts of caps, and a saved run holds only what its own cap left.
+        return replace(changed, measure="ultralytics", difficult="count", min_score=0.01, max_dets_per_image=None)
+    if shape == "keypoints":
+        return replace(changed, measure="ultralytics") if is_ultralytics else replace(changed, sigmas=PERSON_SIGMAS)
+    return replace(changed, ignore_field="use") if shape == "boundary" else changed
 
 
 # The first release of each, latest first.

@@ -8,6 +8,7 @@ from harness.core.options import (
     FILE_OPTIONS,
     PREDICTION_OPTIONS,
     TRUTH_OPTIONS,
+    AngleKind,
     AreaKind,
     ChartFormat,
     Given,
@@ -23,7 +24,7 @@ from harness.support.frozen import frozen_value
 
 Side = Literal["truth", "predictions"]
 
-DOUBTED_RULES = ("crowd", "empty_boxes")  # Stating one settles a doubt about what the ground truth's rows mean.
+DOUBTED_RULES = ("crowd", "empty_boxes", "shape")  # Stating one settles a doubt about what the rows mean.
 
 
 @frozen_value
@@ -42,6 +43,7 @@ class Reading:
     encoding: str | None = None
     box: Layout | None = None
     row: RowKind | None = None
+    angle: AngleKind | None = None
     class_map: int | str | Path | dict[Any, Any] | None = None
     join: Join | None = None
     unknown_images: UnknownImages = "error"
@@ -52,7 +54,7 @@ class Reading:
     respellings: tuple[tuple[str, str], ...] = ()  # a class map's entries that only change how a name is spelt
 
     def flag(self, name: str) -> str:
-        """The flag that sets `box` or `row` for this side."""
+        """The flag that sets `box`, `row` or `angle` for this side."""
         return flag(f"truth_{name}" if self.side == "truth" else name)
 
 
@@ -103,4 +105,4 @@ def prediction_reading(given: Given) -> Reading:
 def own_reading(given: Given) -> Reading:
     """How to read a table that may be ground truth or predictions."""
     truth = truth_reading(given)
-    return replace(truth, side=None, box=given.get("box", truth.box), row=given.get("row", truth.row))
+    return replace(truth, side=None, **{name: given[name] for name in ("box", "row", "angle") if name in given})

@@ -2,13 +2,14 @@
 
 import typing
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from harness.core.arrays import Array, Bools, Ints
-from harness.core.flags import COMPRESSED, NO_MASK
+from harness.core.arrays import Array, Bools, Floats, Ints
+from harness.core.flags import COMPRESSED, NO_MASK, POLYGONS
 from harness.support.frozen import frozen
 
 
@@ -30,6 +31,12 @@ class ShapeColumn(typing.Protocol):
     @classmethod
     def joined(cls, columns: Sequence[Self]) -> Self:
         """Their rows, one column after another, holding nothing of rows that were left behind."""
+
+    def scaled(self, factors: Floats) -> Self:
+        """With each row's x and y multiplied by that row's two factors."""
+
+    def row_bytes(self, row: int) -> bytes:
+        """They are equal for rows with equal shapes."""
 
     def is_sound(self, rows: int) -> bool:
         """Whether a kernel can read so many rows of it without leaving its arrays."""
@@ -77,6 +84,20 @@ class Ragged:
             values += [column.values[start:end] for start, end in stretches]
         return cls.of(np.concatenate(values), np.concatenate([column.ends - column.starts for column in columns]))
 
+    def owners(self) -> Array:
+        """The row of each value, where the rows fill the buffer in their order."""
+        return np.repeat(np.arange(len(self.starts)), self.ends - self.starts)
+
+    def scaled(self, factors: Floats) -> Ragged:
+        points = Ragged.joined([self])
+        owners = points.owners()
+        axis = (np.arange(len(owners)) - points.starts[owners]) % 3
+        values = points.values * np.pad(factors, ((0, 0), (0, 1)), constant_values=1)[owners, axis]
+        return replace(points, values=values)
+
+    def row_bytes(self, row: int) -> bytes:
+        return self[row].tobytes()
+
     def is_sound(self, rows: int, dtype: type = np.float64) -> bool:
         size = np.size(self.values)
         return (
@@ -95,6 +116,14 @@ class Masks:
     size: Ints  # height and width of a run-length mask
     numbers: Ragged  # polygons, each ended by NaN, or run lengths
     text: Ragged  # compressed run lengths
+
+    @classmethod
+    def of_polygons(cls, numbers: Floats, lengths: Array) -> Masks:
+        """Each row has one polygon of so many numbers, or none."""
+        has_one, count = lengths > 0, len(lengths)
+        ended = Ragged.of(np.insert(numbers, np.cumsum(lengths)[has_one], np.nan), lengths.astype(np.int64) + has_one)
+        no_text = Ragged.of(np.zeros(0, np.uint8), np.zeros(count, np.int64))
+        return cls(has_one * np.uint8(POLYGONS), np.zeros((count, 2), np.int32), ended, no_text)
 
     def take(self, rows: Array) -> Masks:
         return Masks(self.kind[rows], self.size[rows], self.numbers.take(rows), self.text.take(rows))
@@ -118,6 +147,20 @@ class Masks:
             Ragged.joined([column.text for column in columns]),
         )
 
+    def scaled(self, factors: Floats) -> Masks:
+        """Run lengths have a size of their own, and stay as they are."""
+        numbers = Ragged.joined([self.numbers])
+        places = np.arange(len(numbers.values))
+        polygon_starts = np.zeros(len(places) + 1, np.int64)
+        for starts in (numbers.starts, np.flatnonzero(np.isnan(numbers.values)) + 1):
+            polygon_starts[starts] = starts
+        axis = (places - np.maximum.accumulate(polygon_starts[:-1])) & 1
+        factors = np.where((self.kind == POLYGONS)[:, None], factors, 1)
+        return replace(self, numbers=replace(numbers, values=numbers.values * factors[numbers.owners(), axis]))
+
+    def row_bytes(self, row: int) -> bytes:
+        return self.numbers.row_bytes(row) + self.text.row_bytes(row)
+
     def is_sound(self, rows: int) -> bool:
         return (
             _is_array(self.kind, np.uint8, (rows,))
@@ -131,3 +174,36 @@ class Masks:
         numbers = self.numbers[row]
         ends = np.flatnonzero(np.isnan(numbers)).tolist()
         return [numbers[start + 1 : end] for start, end in zip([-1, *ends], ends, strict=False)]
+
+
+@frozen
+class Quads:
+    """Rotated boxes as four corners in order, either way round. They need not be rectangles."""
+
+    corners: Floats  # by row, corner and axis
+
+    def take(self, rows: Array) -> Quads:
+        return Quads(self.corners.take(rows, axis=0))
+
+    def present(self) -> Bools:
+        return np.ones(len(self.corners), bool)
+
+    def arrays(self) -> tuple[Array, ...]:
+        return (self.corners,)
+
+    @classmethod
+    def of_arrays(cls, *arrays: Array) -> Quads:
+        return cls(*arrays)
+
+    @classmethod
+    def joined(cls, columns: Sequence[Quads]) -> Quads:
+        return cls(np.concatenate([column.corners for column in columns]))
+
+    def scaled(self, factors: Floats) -> Quads:
+        return Quads(self.corners * factors[:, None])
+
+    def row_bytes(self, row: int) -> bytes:
+        return self.corners[row].tobytes()
+
+    def is_sound(self, rows: int) -> bool:
+        return _is_array(self.corners, np.float64, (rows, 4, 2))

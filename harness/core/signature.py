@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from harness.core.arrays import Array
 from harness.core.flags import CROWD, DIFFICULT, IGNORE
 from harness.core.protocols import Protocol
-from harness.core.table import Source, Table
+from harness.core.table import REGIONS, Source, Table
 from harness.support.frozen import frozen
 from harness.support.hashing import digest_of
 
@@ -72,4 +73,13 @@ def boxes_digest(table: Table) -> str:
 def shapes_digest(table: Table) -> str:
     """The digest of all that the other protocols use."""
     shapes = [array for column in table.shapes.values() for array in column.arrays()]
-    return digest_of(boxes_digest(table), table.flags, *shapes)
+    sigmas = [table.source.sigmas] if table.source.sigmas else []
+    return digest_of(boxes_digest(table), table.flags, *shapes, *sigmas)
+
+
+def benchmark_facts(table: Table, protocol: Protocol) -> list[Array]:
+    """What a benchmark's protocol uses of a ground truth, beyond its shapes."""
+    facts = [table.attributes[name] for name in protocol.summary.attributes if name in table.attributes]
+    if protocol.regions != "unused" and REGIONS in table.images.attributes:
+        facts += table.images.attributes[REGIONS].tolist()
+    return facts

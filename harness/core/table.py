@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 from harness.core.arrays import ROWS_AT_ONCE, Array, Bools, Floats, Ints
 from harness.core.flags import CROWD, DIFFICULT
 from harness.core.names import Id, without_picture_suffix
-from harness.core.options import Layout, RowKind, VocPixels
-from harness.core.shapes import Masks, Ragged, ShapeColumn
+from harness.core.options import AngleKind, Layout, RowKind, VocPixels
+from harness.core.shapes import Masks, Quads, Ragged, ShapeColumn
 from harness.findings import EXAMPLES, Finding, listed
 from harness.support.frozen import frozen, lazy
 from harness.support.threads import spans
@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 Attributes = Mapping[str, Array]  # A column for each name, with a value for each image or each box.
 AREA = "area"  # This attribute of a box is the area that its file stores, or NaN.
 UNVOUCHED = "unvouched"  # This attribute marks an image without objects that a filter may have left behind.
+ANGLE = "angle"  # This attribute of a rotated box is its angle as the file writes it.
+REGIONS = "regions"  # This attribute of an image is an array of the boxes in which nothing was labelled.
 PICTURE = "picture"  # This attribute of an image is the path of its picture, or an empty text.
 
 
@@ -94,6 +96,7 @@ class Classes:
     ids: Sequence[Id] | None = None  # COCO category ids
     positions: Sequence[int] | None = None  # the numbers of a text file
     spellings: Sequence[str] | None = None  # those numbers as written, where some have leading zeros
+    ignores_case: bool = False  # whether its format compares names without case
     parent_id: Id | None = None  # an unused category above all the others, as Roboflow writes; not in the list
     listing: Classes | None = None  # the class list that came with predictions, for their numbers to point into
     frequencies: Sequence[str] | None = None  # LVIS: r, c or f
@@ -127,6 +130,11 @@ class Source:
     box: Layout = "xywh"
     voc_pixels: VocPixels | None = None  # set where corners were read as VOC pixels
     row: RowKind | Literal["box"] | None = None
+    angle: AngleKind | None = None  # set where rotated boxes were read from angles
+    is_angle_settled: bool = True  # false where neither the format nor an option says what the angles mean
+    sigmas: tuple[float, ...] | None = None  # those that Ultralytics takes for the keypoints, where they are not COCO's
+    benchmark: str | None = None  # the protocol that belongs to the format
+    is_published: bool = False  # true of a format in which only a benchmark's own labels exist, flaws and all
     split: str | None = None
     stands_in_for: str | None = None  # the missing path of a split, in whose place another was read
     drawn_crowds: int = 0  # crowds that may only be masks drawn with a brush
@@ -154,7 +162,8 @@ class Source:
         return "{} {}".format(*self.place(record))
 
     def describe(self) -> dict[str, str]:
-        facts = {name: getattr(self, name) for name in ("path", "format", "box", "voc_pixels", "row", "split")}
+        names = ("path", "format", "box", "voc_pixels", "row", "angle", "split")
+        facts = {name: getattr(self, name) for name in names}
         return {name: value for name, value in facts.items() if value is not None}
 
 
@@ -210,6 +219,10 @@ class Table:
     @property
     def keypoints(self) -> Ragged | None:
         return cast(Ragged | None, self.shapes.get("keypoints"))
+
+    @property
+    def quads(self) -> Quads | None:
+        return cast(Quads | None, self.shapes.get("rotated"))
 
     @property
     def crowd(self) -> Bools:

@@ -1,17 +1,20 @@
-"""Outcomes to precision-recall curves, and curves to AP. Compiled."""
+"""Outcomes to precision-recall curves, and curves to AP or to the log-average miss rate. Compiled."""
 
 import cython
+from cython.cimports.libc.math import exp, log
 from cython.cimports.libcpp.vector import vector
 
 Size = cython.typedef(cython.Py_ssize_t)
 Count = cython.typedef(cython.longlong)
 Lanes = cython.typedef(cython.ulonglong)
 
-SAMPLED, ALL_POINT, TRAPEZOID, TRAPEZOID_RAMP = range(4)
+SAMPLED, ALL_POINT, TRAPEZOID, TRAPEZOID_RAMP, TRAPEZOID_RAW, MISS_RATE = range(6)
 
 IS_SAMPLED = cython.declare(cython.int, SAMPLED)
 IS_ALL_POINT = cython.declare(cython.int, ALL_POINT)
 IS_RAMP = cython.declare(cython.int, TRAPEZOID_RAMP)
+IS_RAW = cython.declare(cython.int, TRAPEZOID_RAW)
+IS_MISS_RATE = cython.declare(cython.int, MISS_RATE)
 
 
 @cython.cfunc
@@ -49,6 +52,10 @@ def integrate(
     previous: cython.double = 0
     if points == 0:
         return 0
+    if method == IS_RAW:  # It alone has no envelope, and starts at the first point.
+        for at in range(2, points + 1):
+            total += (precision[at - 1] + precision[at]) * (recall[at] - recall[at - 1]) / 2
+        return total
     recall[0], precision[0] = 0, 1
     recall[points + 1], precision[points + 1] = 1 if method == IS_RAMP else recall[points], 0
     recall[points + 2], precision[points + 2] = 1, 0
@@ -75,6 +82,28 @@ def integrate(
             total += (grid[sample] - grid[sample - 1]) * (value + previous) / 2
         previous = value
     return total
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def miss_rate(
+    true: cython.pointer[Count],
+    false: cython.pointer[Count],
+    hits: Size,
+    objects: cython.double,
+    allowed: cython.p_const_double,
+    samples: Size,
+) -> cython.double:
+    """The geometric mean of the shares of objects that are missed, with each of these numbers of false positives."""
+    sample: Size
+    found: Size = 0
+    total: cython.double = 0
+    for sample in range(samples):
+        while found < hits and false[found] <= allowed[sample]:
+            found += 1
+        total += log(1 - (true[found - 1] if found else 0) / objects)
+    return exp(total / samples)
 
 
 def curve_area(
@@ -184,6 +213,12 @@ def class_scores(
                     settled += inside[index] * (settled_lanes[index] >> step & 1)
                     true[hits], false[hits] = found, seen[index] - settled
                     hits += is_hit
+                final_recall[step, current] = found / objects[current]
+                if method == IS_MISS_RATE:
+                    area[step, current] = miss_rate(
+                        true.data(), false.data(), hits, objects[current], cython.address(grid[0]), grid.shape[0] - 1
+                    )
+                    continue
                 points = hits if method <= IS_ALL_POINT else 2 * found + 1
                 if cython.cast(Size, recall.size()) < points + 3:
                     recall.resize(points + 3)
@@ -204,4 +239,3 @@ def class_scores(
                 area[step, current] = integrate(
                     recall.data(), precision.data(), points, method, cython.address(grid[0]), grid.shape[0] - 1
                 )
-                final_recall[step, current] = found / objects[current]

@@ -1,4 +1,4 @@
-"""The one matcher. Compiled.
+"""The matcher in which detections choose objects, and KITTI's, in which objects choose detections. Compiled.
 
 A lane is one subset at one IoU threshold, and has one bit of a 64-bit word. A detection is matched in all lanes at
 once, by going through its objects from the highest IoU down.
@@ -28,6 +28,10 @@ def match_lanes(
     pair_starts: cython.const[cython.int][::1],
     pair_object: cython.const[cython.int][::1],
     pair_iou: cython.const[cython.double][::1],
+    cover_starts: cython.const[cython.int][::1],
+    cover_object: cython.const[cython.int][::1],
+    cover_share: cython.const[cython.double][::1],
+    left_out: cython.const[cython.uchar][::1],
     uncounted: cython.const[cython.uchar][::1],
     role: cython.const[cython.uchar][::1],
     thresholds: cython.const[cython.double][::1],
@@ -43,6 +47,8 @@ def match_lanes(
     """Match the detections `rows`, best first. Lane `subset * len(thresholds) + threshold` is that bit of the outputs.
 
     `uncounted` has a bit per subset for each object. `matched` gets the object met in the lane `focus`, if any.
+    Unless they are empty, `left_out` has such bits for each of `rows`, and the covers are further pairs, whose objects
+    act as crowds in the subsets where they are uncounted.
     """
     steps: Size = thresholds.shape[0]
     counted_lanes = cython.declare(Lanes[256])  # by an object's `uncounted` bits
@@ -60,6 +66,7 @@ def match_lanes(
     undecided: Lanes
     hits: Lanes
     absorbed: Lanes
+    present: Lanes
     for index in range(steps + 1):
         passing_lanes[index] = 0
         for subset in range(subsets):
@@ -85,7 +92,8 @@ def match_lanes(
             if candidates.size() > 1:
                 sort(candidates.begin(), candidates.end())
 
-            undecided, hits, absorbed = passing_lanes[steps], 0, 0
+            present = counted_lanes[left_out[index] if left_out.shape[0] else 0]
+            undecided, hits, absorbed = present, 0, 0
             for at in range(cython.cast(Size, candidates.size())):
                 other = ~candidates[at].second if last_on_ties else candidates[at].second
                 if role[other] & IS_GROUP:
@@ -105,7 +113,7 @@ def match_lanes(
             for at in range(cython.cast(Size, candidates.size())):
                 other = ~candidates[at].second if last_on_ties else candidates[at].second
                 counted = counted_lanes[uncounted[other]]
-                won = passing_lanes[-candidates[at].first.first] & ~hits & ~absorbed
+                won = passing_lanes[-candidates[at].first.first] & present & ~hits & ~absorbed
                 if role[other] & IS_GROUP:  # it takes duplicates too
                     offered = won & counted & ~taken[other] if score[rows[index]] > 0 else 0
                     taken[other] |= offered
@@ -118,4 +126,42 @@ def match_lanes(
                     absorbed |= won
                 if won & focus:
                     matched[index] = other
+            if cover_starts.shape[0]:
+                for at in range(cover_starts[rows[index]], cover_starts[rows[index] + 1]):
+                    passed, other = 0, cover_object[at]
+                    for subset in range(steps):
+                        passed += cover_share[at] >= thresholds[subset]
+                    won = passing_lanes[passed] & present & ~hits & ~absorbed & ~counted_lanes[uncounted[other]]
+                    absorbed |= won
+                    if won & focus:
+                        matched[index] = other
             hit[index], ignored[index] = hits, absorbed
+
+
+def choose_in_turn(
+    pair_starts: cython.const[cython.longlong][::1],
+    pair_detection: cython.const[cython.int][::1],
+    pair_merit: cython.const[cython.double][::1],
+    score: cython.const[cython.double][::1],
+    confidences: cython.const[cython.double][::1],
+    chosen: cython.int[:, ::1],
+) -> None:
+    """At each confidence, each object takes its free detection with the most merit, the first of equals, or else -1."""
+    taken_at: vector[cython.uchar]  # the last confidence at which each detection was taken, counted from 1 to 255
+    place: Size
+    taker: Size
+    at: Size
+    best: Size
+    taken_at.resize(score.shape[0], 0)
+    with cython.nogil:
+        for place in range(confidences.shape[0]):
+            for taker in range(chosen.shape[1]):
+                best = -1
+                for at in range(pair_starts[taker], pair_starts[taker + 1]):
+                    if score[pair_detection[at]] < confidences[place] or taken_at[pair_detection[at]] > place:
+                        continue
+                    if best < 0 or pair_merit[at] > pair_merit[best]:
+                        best = at
+                chosen[place, taker] = pair_detection[best] if best >= 0 else -1
+                if best >= 0:
+                    taken_at[pair_detection[best]] = cython.cast(cython.uchar, place + 1)

@@ -5,13 +5,17 @@ from dataclasses import replace
 import numpy as np
 
 from harness.core.arrays import Array, Bools, Floats, Ints, gathered, occurring
-from harness.core.boxes import from_xywh, grown, to_xywh
+from harness.core.boxes import clipped, from_xywh, grown, to_xywh
+from harness.core.flags import OUTLINED
 from harness.core.protocols import Protocol
 from harness.core.table import Table
 from harness.evaluation.objects import Objects, as_one_class
 from harness.evaluation.ranking import NO_TIE_BREAK, Ranking, rank
+from harness.evaluation.regions import half_covered
+from harness.evaluation.requirements import require_sizes
+from harness.evaluation.scope import in_unscored_class
 from harness.evaluation.subsets import IN_NO_SUBSET, outside_bits
-from harness.geometry import SHAPES
+from harness.geometry import shape_of
 from harness.support.frozen import frozen, lazy
 from harness.support.threads import both
 
@@ -31,6 +35,11 @@ class Detections:
             return None
         return occurring(self.ranking.rows, len(self.table))
 
+    def where(self, keep: Bools) -> Detections:
+        """Only these of the ranked ones."""
+        ranking = self.ranking.where(keep)
+        return replace(self, ranking=ranking, place_in_image=self.place_in_image[keep], outside=self.outside[keep])
+
     @lazy
     def ranked_images(self) -> Ints:
         return gathered(self.table.image, self.ranking.rows)
@@ -39,11 +48,16 @@ class Detections:
 def rank_detections(predictions: Table, objects: Objects) -> Detections:
     protocol = objects.protocol
     table = _with_band_areas(grown(_rounded(predictions, protocol), protocol.size_offset), protocol)
+    if protocol.clips_boxes:
+        require_sizes(table, protocol)
+        table = clipped(table, table.images.sizes)
     keep = _rows_in_scope(table, objects)
+    if protocol.cap_order == "file":
+        keep = _first_of_each_image(table, keep, protocol.max_dets_per_image)
     if protocol.class_agnostic:
         table = table if keep is None else table.take(keep)
         table = table if objects.verified is None else table.take(objects.verified.holds(table))
-        table, keep = as_one_class(table), None
+        table, keep = as_one_class(table, protocol), None
     score = np.ones(len(table)) if table.score is None else table.score
     images, classes = len(table.images), len(table.classes)
     rows = np.arange(len(table), dtype=np.int32) if keep is None else np.flatnonzero(keep).astype(np.int32)
@@ -58,7 +72,8 @@ def rank_detections(predictions: Table, objects: Objects) -> Detections:
 
     tie_break = table.image if protocol.score_ties == "image" else NO_TIE_BREAK
     ranking, outside = both(
-        lambda: rank(rows, table.label, classes, score, tie_break), lambda: outside_bits(objects.subsets, table)
+        lambda: rank(rows, table.label, classes, score, tie_break),
+        lambda: outside_bits(objects.subsets, table, of_detections=True),
     )
     place = ranking.places_in_image(table.image, images)
     if protocol.max_dets and len(place) and place.max() >= protocol.max_dets:
@@ -66,19 +81,23 @@ def rank_detections(predictions: Table, objects: Objects) -> Detections:
         ranking, place = ranking.where(within_cap), place[within_cap]
     if objects.not_exhaustive and not protocol.class_agnostic:
         outside[objects.not_exhaustive.holds(table)] = IN_NO_SUBSET
+    if (is_unscored := in_unscored_class(table, protocol)) is not None:
+        outside[is_unscored] = IN_NO_SUBSET
     place = np.minimum(place, 255, out=place).astype(np.uint8)
     return Detections(table, score, tie_break, ranking, place, gathered(outside, ranking.rows))
 
 
 def _with_band_areas(table: Table, protocol: Protocol) -> Table:
-    if protocol.detection_area == "auto" or not len(table):
+    if not len(table):
         return table
-    bounds = SHAPES[protocol.shape].bounds if protocol.detection_area == "mask" else None
-    return table.with_area(bounds(table)[1] if bounds else None)
+    shape, kind = shape_of(protocol), protocol.detection_area
+    if kind == "auto" and not (protocol.size_bands and shape.has_area and table.flagged(OUTLINED).any()):
+        return table
+    return table.with_area(shape.bounds(table)[1] if shape.bounds and kind != "box" else None)
 
 
 def _rows_in_scope(table: Table, objects: Objects) -> Bools | None:
-    """The rows that the minimum score and the lists of images and classes leave; None if they leave all."""
+    """The rows that are left by the rules that come before the caps; None if all are."""
     tests = []
     if objects.protocol.min_score is not None and table.score is not None:
         tests.append(table.score >= objects.protocol.min_score)
@@ -86,7 +105,25 @@ def _rows_in_scope(table: Table, objects: Objects) -> Bools | None:
         tests.append(on_kept_images)
     if (classes := objects.kept_classes) is not None:
         tests.append(np.pad(classes, (0, len(table.classes) - len(classes)))[table.label])
+    if objects.protocol.regions == "delete":
+        tests.append(~half_covered(table, objects.table.images))
+    if objects.protocol.empty_images == "skip":
+        tests.append(occurring(objects.table.image, len(table.images))[table.image])
     return np.logical_and.reduce(tests) if tests else None
+
+
+def _first_of_each_image(table: Table, keep: Bools | None, cap: int | None) -> Bools:
+    """Of the rows to keep, those that come first in the file."""
+    rows = np.arange(len(table), dtype=np.int32) if keep is None else np.flatnonzero(keep).astype(np.int32)
+    return occurring(_best_of_each(rows, table.image, len(table.images), np.zeros(len(table)), cap), len(table))
+
+
+def within_cap(detections: Detections, protocol: Protocol, cap: int) -> Detections:
+    """Those that a smaller cap per image would leave."""
+    table, rows = detections.table, detections.ranking.rows
+    merit = detections.score if protocol.cap_order == "score" else np.zeros(len(table))
+    best = _best_of_each(rows.copy(), table.image, len(table.images), merit, cap)
+    return detections.where(occurring(best, len(table))[rows])
 
 
 def _best_of_each(rows: Ints, group: Ints, groups: int, score: Floats, cap: int | None) -> Ints:

@@ -1,23 +1,32 @@
 """Overlap and matching: from two tables and a protocol to an outcome per detection, threshold and subset."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from harness.core.arrays import Array, Bools, Floats, Ints, gathered
 from harness.core.protocols import Protocol
-from harness.core.table import Table
+from harness.core.table import Classes, Table
 from harness.evaluation._matching import match_lanes
 from harness.evaluation.detections import Detections, rank_detections
 from harness.evaluation.objects import Objects
 from harness.evaluation.ranking import Ranking, group_spans
-from harness.geometry import SHAPES
+from harness.evaluation.scope import named_classes
+from harness.geometry import shape_of
 from harness.geometry.pairs import ObjectIndex, Pairs
+from harness.support.deferred import deferred
 from harness.support.frozen import frozen, lazy
 from harness.support.threads import parallel_map, spans
 
+if TYPE_CHECKING:
+    from harness.evaluation.by_object import Round
+
 CONTENDERS_PER_TASK = 32_768
 FALSE, HIT, IGNORED = range(3)  # what became of a detection in one lane
+NO_PAIRS, NO_BITS = Pairs(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0)), np.empty(0, np.uint8)
+
+_match_by_object = deferred("evaluation.by_object", "match_by_object")
 
 
 @frozen
@@ -40,7 +49,8 @@ class Matches:
     contenders: Ints  # their places in the ranking
     starts: Array  # of each class among them
     lanes: list[Lanes]
-    object: Ints  # what each met at the focus threshold among all objects, or -1
+    object: Ints  # what each met at the focus threshold in the main subset, or -1
+    rounds: Sequence[Round] = ()  # where the objects choose, what is needed to let them choose again
 
 
 @frozen
@@ -57,11 +67,15 @@ class Outcomes:
 
     @lazy
     def status(self) -> Array:
-        """FALSE, HIT or IGNORED for each ranked detection, at the focus threshold among all objects."""
-        focus, matches = self.protocol.focus, self.matches
-        lanes = next(lanes for lanes in matches.lanes if focus < lanes.thresholds.stop)
-        bit = np.ulonglong(1 << (focus - lanes.thresholds.start))
-        status: Array = (self.detections.outside & 1) * np.uint8(IGNORED)
+        """At the focus threshold, in the main subset."""
+        return self.status_in(0, self.protocol.focus)
+
+    def status_in(self, subset: int, threshold: int) -> Array:
+        """FALSE, HIT or IGNORED for each ranked detection."""
+        matches = self.matches
+        lanes = next(lanes for lanes in matches.lanes if threshold < lanes.thresholds.stop)
+        bit = np.ulonglong(1 << (subset * lanes.width + threshold - lanes.thresholds.start))
+        status: Array = (self.detections.outside >> subset & 1) * np.uint8(IGNORED)
         status[matches.contenders[(lanes.ignored & bit) > 0]] = IGNORED
         status[matches.contenders[(lanes.hit & bit) > 0]] = HIT
         return status
@@ -82,10 +96,18 @@ class Outcomes:
         return np.pad(counts, ((0, 0), (0, len(self.detections.table.classes) - counts.shape[1])))
 
 
-def passing_ious(protocol: Protocol) -> Floats:
-    """The least IoU that passes each threshold."""
-    precision = protocol.arithmetic if SHAPES[protocol.shape].follows_arithmetic else "float64"
-    thresholds = np.array(protocol.iou, precision).astype(np.float64)
+def class_thresholds(protocol: Protocol, classes: Classes, index: int) -> Floats:
+    """One of the protocol's thresholds for each class, or that class's own."""
+    thresholds = np.full(len(classes), protocol.iou[index])
+    for name, own in protocol.class_iou:
+        thresholds[named_classes(classes, [name])] = own
+    return thresholds
+
+
+def passing_ious(protocol: Protocol, given: Floats | None = None) -> Floats:
+    """The least IoU that passes each of the protocol's thresholds, or each of those given."""
+    precision = protocol.arithmetic if shape_of(protocol).follows_arithmetic else "float64"
+    thresholds = np.array(protocol.iou if given is None else given, precision).astype(np.float64)
     return np.nextafter(thresholds, 2) if protocol.iou_test == ">" else np.minimum(thresholds, 1 - 1e-10)
 
 
@@ -93,23 +115,44 @@ def overlap(
     objects: Objects, table: Table, floor: float, wanted: Bools | None = None, index: ObjectIndex | None = None
 ) -> Pairs:
     """The pairs that reach `floor`, by the protocol's measure."""
-    return SHAPES[objects.protocol.shape].overlaps(objects.shapes, index or objects.index, table, wanted, floor)
+    return shape_of(objects.protocol).overlaps(objects.shapes, index or objects.index, table, wanted, floor)
 
 
 def match(objects: Objects, predictions: Table) -> Outcomes:
-    detections = rank_detections(predictions, objects)
-    thresholds = passing_ious(objects.protocol)
-    pairs = overlap(objects, detections.table, thresholds[0], detections.is_ranked())
-    matches = match_pairs(objects, detections.ranking, detections.score, pairs, thresholds, objects.protocol.focus)
+    if objects.protocol.clips_boxes:  # The sizes may be known only to the predictions.
+        objects = objects.clipped_to(predictions.images.sizes)
+    return match_ranked(objects, rank_detections(predictions, objects))
+
+
+def match_ranked(objects: Objects, detections: Detections) -> Outcomes:
+    protocol, table, wanted = objects.protocol, detections.table, detections.is_ranked()
+    if protocol.matcher == "by-object":
+        return Outcomes(objects, detections, _match_by_object(objects, detections))
+    thresholds = passing_ious(protocol)
+    pairs = overlap(objects, table, thresholds[0], wanted)
+    covers = overlap(objects.as_crowds, table, thresholds[0], wanted) if objects.as_crowds else NO_PAIRS
+    left_out = detections.outside if protocol.outside_detections == "left-out" else NO_BITS
+    ranking, score = detections.ranking, detections.score
+    matches = match_pairs(objects, ranking, score, pairs, thresholds, protocol.focus, covers, left_out)
     return Outcomes(objects, detections, matches)
 
 
 def match_pairs(
-    objects: Objects, ranking: Ranking, score: Floats, pairs: Pairs, thresholds: Sequence[float] | Floats, focus: int
+    objects: Objects,
+    ranking: Ranking,
+    score: Floats,
+    pairs: Pairs,
+    thresholds: Sequence[float] | Floats,
+    focus: int,
+    covers: Pairs = NO_PAIRS,
+    left_out: Array = NO_BITS,
 ) -> Matches:
     """Match in the ranking's order. Its groups must share no objects, as they are matched side by side."""
     protocol, subsets = objects.protocol, len(objects.subsets)
-    contenders = np.flatnonzero(gathered(pairs.starts[1:] > pairs.starts[:-1], ranking.rows)).astype(np.int32)
+    is_paired = pairs.starts[1:] > pairs.starts[:-1]
+    is_paired[covers.paired] = True
+    contenders = np.flatnonzero(gathered(is_paired, ranking.rows)).astype(np.int32)
+    left_out = left_out[contenders] if len(left_out) else left_out
     starts = np.searchsorted(contenders, ranking.starts.astype(np.int32)).astype(np.int64)
     rows = ranking.rows[contenders]
     matched = np.full(len(rows), -1, np.int32)
@@ -128,7 +171,11 @@ def match_pairs(
                 pair_starts=pairs.starts,
                 pair_object=pairs.object,
                 pair_iou=pairs.iou,
-                uncounted=objects.uncounted,
+                cover_starts=covers.starts,
+                cover_object=covers.object,
+                cover_share=covers.iou,
+                left_out=left_out[part],
+                uncounted=objects.unmatchable,
                 role=objects.role,
                 thresholds=word_thresholds,
                 subsets=subsets,

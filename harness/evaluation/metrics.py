@@ -10,9 +10,12 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from harness.core.arrays import Array, Floats
-from harness.core.protocols import Breakdown, Protocol
+from harness.core.protocols import Protocol
 from harness.core.results import Metrics, defined
+from harness.core.summaries import Breakdown
 from harness.evaluation.curves import defined_mean, with_empty_classes
+from harness.evaluation.detections import within_cap
+from harness.evaluation.matching import match_ranked
 from harness.evaluation.recall import recall_within, ultralytics_precision_recall
 from harness.evaluation.scored import Scored
 from harness.evaluation.subsets import subsets_of
@@ -20,7 +23,7 @@ from harness.support.frozen import frozen
 
 Unit = Literal["points", "count", "confidence"]  # A fraction is shown in points.
 
-SMALLER_CAPS = (1, 10)
+SMALLER_CAPS, SMALLER_CAPS_PER_IMAGE = (1, 10), (1, 10, 100)
 FREQUENCIES = ("r", "c", "f")
 
 
@@ -34,7 +37,7 @@ class Metric:
     measure: Callable[[Scored, Reported], Values]
     in_every_protocol: bool = False  # If so, no `Summary` lists it.
     needs_scores: bool = True
-    can_resample: bool = False  # It is true of those that read only `Scored.curves`, which follow the weights.
+    can_resample: bool = False  # It is true of those that read only the parts of `Scored` that follow weights.
 
 
 class Reported(NamedTuple):
@@ -46,6 +49,7 @@ class Reported(NamedTuple):
     threshold: int | None = None
     frequency: str | None = None
     cap: int | None = None
+    cap_per_image: int | None = None
     by_class: bool = False  # whether each class's value is reported too
 
     @property
@@ -60,7 +64,7 @@ def averaged(cells: Floats, scored: Scored, part: Reported) -> Values:
     if part.frequency:
         frequencies = scored.outcomes.objects.table.classes.frequencies or ()
         chosen = chosen[:, [row for row, own in enumerate(frequencies) if own == part.frequency]]
-    return defined_mean(chosen), chosen.mean(axis=0) if part.by_class else None
+    return defined_mean(chosen, scored.class_weights), chosen.mean(axis=0) if part.by_class else None
 
 
 def _average_precision(scored: Scored, part: Reported) -> Values:
@@ -69,11 +73,19 @@ def _average_precision(scored: Scored, part: Reported) -> Values:
 
 
 def _average_recall(scored: Scored, part: Reported) -> Values:
+    if part.cap_per_image:  # A cap that does not go by score changes the matches of those that it leaves.
+        outcomes = scored.outcomes
+        capped = within_cap(outcomes.detections, scored.protocol, part.cap_per_image)
+        return averaged(Scored(match_ranked(outcomes.objects, capped), scored.protocol).curves[1], scored, part)
     if part.cap is None:
         _, recall = scored.curves
         return averaged(recall, scored, part)
     by_class = with_empty_classes(recall_within(scored.outcomes, part.cap), scored.outcomes, scored.protocol)
     return defined_mean(by_class), by_class
+
+
+def _miss_rate(scored: Scored, part: Reported) -> Values:
+    return averaged(scored.miss_rates, scored, part)
 
 
 def _as_ultralytics(place: int) -> Metric:
@@ -95,6 +107,7 @@ def _at_confidence(name: str, unit: Unit, higher_is_better: bool) -> Metric:
 METRICS: dict[str, Metric] = {
     "AP": Metric("points", True, _average_precision, can_resample=True),
     "AR": Metric("points", True, _average_recall),
+    "MR": Metric("points", False, _miss_rate, can_resample=True),
     "P": _as_ultralytics(0),
     "R": _as_ultralytics(1),
     "precision": _at_confidence("precision", "points", higher_is_better=True),
@@ -115,9 +128,9 @@ def _parts(family: str, breakdown: Breakdown, protocol: Protocol) -> Iterator[tu
     elif breakdown == "threshold":
         for suffix, index in protocol.single_thresholds().items():
             yield suffix, part(threshold=index, by_class=protocol.headline.startswith(family))
-    elif breakdown == "subset":
+    elif breakdown in ("subset", "subset-and-class"):
         for index, subset in enumerate(subsets_of(protocol)[1:], 1):
-            yield subset.name, part(subset=index)
+            yield subset.name, part(subset=index, by_class=breakdown == "subset-and-class")
     elif breakdown == "frequency":
         for frequency in FREQUENCIES:
             yield frequency, part(frequency=frequency)
@@ -125,6 +138,10 @@ def _parts(family: str, breakdown: Breakdown, protocol: Protocol) -> Iterator[tu
         for cap in SMALLER_CAPS:
             if protocol.max_dets is None or cap < protocol.max_dets:
                 yield str(cap), part(cap=cap)
+    elif breakdown == "smaller-cap-per-image":
+        for cap in SMALLER_CAPS_PER_IMAGE:
+            if protocol.max_dets_per_image is None or cap < protocol.max_dets_per_image:
+                yield str(cap), part(cap_per_image=cap)
     else:
         own_cap = protocol.max_dets if breakdown == "cap" else protocol.max_dets_per_image
         yield str(own_cap or ""), part(by_class=True)

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from harness.core.arrays import Bools
-from harness.core.boxes import from_xywh, in_units
+from harness.core.boxes import boxes_in_units, from_xywh
 from harness.core.names import PICTURE_SUFFIXES, clean_name, without_picture_suffix
 from harness.core.protocols import Protocol
-from harness.core.table import Table
+from harness.core.table import Classes, Table
 from harness.findings import InputError, listed, quoted, suggestion
 
 # These are the tests that Ultralytics 8.4.190 makes as it loads a dataset.
@@ -22,7 +22,7 @@ def bad_images(truth: Table, protocol: Protocol) -> Bools | None:
     source, images = truth.source, truth.images
     if protocol.bad_images == "keep" or (source.format, source.box) != ("yolo", "cxcywh-normalized"):
         return None
-    values = from_xywh(in_units(truth, normalized=True).box, source.box).astype(np.float32)
+    values = from_xywh(boxes_in_units(truth, normalized=True), source.box).astype(np.float32)
     is_wrong = (values < LEAST_VALUE).any(axis=1) | (values[:, 2:] < 0).any(axis=1)
     if source.row != "pose":  # Of a pose, only the points have an upper limit.
         is_wrong |= (values > MOST_VALUE).any(axis=1)
@@ -67,3 +67,16 @@ def classes_in_scope(truth: Table, protocol: Protocol) -> Bools | None:
     keys = (classes.ids or classes.positions or (), classes.names)
     row_of = {key: row for column in keys for row, key in enumerate(map(str, column))}
     return _mask_of_names([clean_name(name) for name in names], row_of, len(classes), "--only-classes")
+
+
+def named_classes(classes: Classes, names: Sequence[str]) -> Bools:
+    """The classes that a protocol names, in whatever case they are written."""
+    wanted = {name.casefold() for name in names}
+    return np.array([name.casefold() in wanted for name in classes.names], bool)
+
+
+def in_unscored_class(table: Table, protocol: Protocol) -> Bools | None:
+    """By row; None if the protocol scores every class. Such rows are ignored, but still take their part in caps."""
+    if protocol.scored_classes:
+        return ~named_classes(table.classes, protocol.scored_classes)[table.label]
+    return named_classes(table.classes, protocol.unscored_classes)[table.label] if protocol.unscored_classes else None

@@ -9,7 +9,7 @@ from harness.core.protocols import Protocol
 from harness.core.results import Metrics
 from harness.core.settings import Extras
 from harness.evaluation.counts import best_f1, confident, count_kept, sweep_of
-from harness.evaluation.curves import curves_of
+from harness.evaluation.curves import curves_of, miss_rates_of
 from harness.evaluation.matching import Outcomes
 from harness.support.frozen import frozen, lazy
 
@@ -33,6 +33,14 @@ class Scored:
     def curves(self) -> tuple[Floats, Floats]:
         """AP and final recall by subset, threshold and class."""
         return curves_of(self.outcomes, self.protocol, self.weights, self.only_subset)
+
+    @lazy
+    def miss_rates(self) -> Floats:
+        return miss_rates_of(self.outcomes, self.protocol, self.weights, self.only_subset)
+
+    @lazy
+    def class_weights(self) -> Floats | None:
+        return self.outcomes.objects.class_weights(self.weights, len(self.outcomes.detections.table.classes))
 
     @lazy
     def sweep(self) -> dict[str, Array]:

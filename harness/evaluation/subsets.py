@@ -6,7 +6,8 @@ from functools import partial
 import numpy as np
 
 from harness.core.arrays import Array, Bools
-from harness.core.protocols import LARGEST_AREA, Protocol, Subset
+from harness.core.protocols import LARGEST_AREA, Protocol
+from harness.core.summaries import Subset
 from harness.core.table import Table
 from harness.support import limits
 
@@ -27,18 +28,19 @@ def _in_whole(has_bands: bool, table: Table) -> Bools:
 
 
 def subsets_of(protocol: Protocol) -> tuple[Subset, ...]:
-    """The first has no name, and holds everything."""
+    """The first is the main one, which under most protocols holds everything."""
     bands = [Subset(name, partial(_in_band, low, high)) for name, low, high in protocol.size_bands]
     named = (*bands, *protocol.summary.subsets)
     limits.require_within(len(named), limits.SUBSETS, protocol.name, "subsets")
-    return Subset("", partial(_in_whole, bool(bands))), *named
+    return protocol.summary.main or Subset("", partial(_in_whole, bool(bands))), *named
 
 
-def outside_bits(subsets: Sequence[Subset], table: Table) -> Array:
+def outside_bits(subsets: Sequence[Subset], table: Table, of_detections: bool = False) -> Array:
     """For each row, bit `s` is set if it lies outside subset `s`."""
     if len(subsets) > 1:
         table = table.with_area(table.areas())  # The size bands then share one computation of the areas.
     bits = np.zeros(len(table), np.uint8)
     for place, subset in enumerate(subsets):
-        bits |= (~subset.members(table)).view(np.uint8) * np.uint8(1 << place)
+        members = (of_detections and subset.detections) or subset.members
+        bits |= (~members(table)).view(np.uint8) * np.uint8(1 << place)
     return bits

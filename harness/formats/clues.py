@@ -19,6 +19,12 @@ def is_json(path: Path, head: str) -> bool:
     return head.startswith(("{", "[")) or (suffix_of(path) == "json" and "\0" not in head)
 
 
+def is_odgt(path: Path, head: str) -> bool:
+    """mmdetection writes the same records as one JSON list."""
+    has_records = head.startswith(("{", "[")) and re.search(r'"[gd]tboxes"\s*:', head)
+    return bool(has_records) or (path.suffix.lower() == ".odgt" and "\0" not in head)
+
+
 def is_xml(path: Path, head: str) -> bool:
     return not is_json(path, head) and (head.startswith("<") or suffix_of(path) == "xml")
 

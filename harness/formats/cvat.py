@@ -1,18 +1,19 @@
-"""CVAT for images: one XML file with boxes and polygons in continuous pixels."""
+"""CVAT for images: one XML file with boxes, which may be rotated, and polygons in continuous pixels."""
 
-import math
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from lxml import etree
 
-from harness.core.arrays import factorize
+from harness.core.arrays import Floats, factorize
 from harness.core.boxes import is_normalized, to_xywh
-from harness.core.flags import CROWD, DIFFICULT, IGNORE
+from harness.core.flags import CROWD, DIFFICULT, IGNORE, OUTLINED
 from harness.core.names import clean_name
 from harness.core.settings import Reading
+from harness.core.shapes import Masks
 from harness.core.table import Classes, Images, Source, Table
 from harness.findings import Finding, InputError, counted, note, warning
 from harness.formats import files
@@ -21,10 +22,12 @@ from harness.formats.cells import as_verdict
 from harness.formats.folders import Folder
 from harness.formats.splits import on_images_of_split
 from harness.formats.xml_parsing import new_parser, parse_xml
+from harness.geometry.quads import turned
 from harness.support import limits
 
 FLAG_ATTRIBUTES = {"difficult": DIFFICULT, "iscrowd": CROWD, "is_crowd": CROWD, "ignore": IGNORE}
 
+NO_POINTS = np.empty((0, 2))
 WITH_AREA = ("ellipse", "cuboid", "skeleton")  # A detection of one of these counts as false.
 
 
@@ -37,12 +40,14 @@ def read(path: Path, reading: Reading) -> Table:
         (row, shape) for row, image in enumerate(images) for shape in image.iterchildren("box", "polygon", "mask")
     ]
     declared = [clean_name(name.text or "") for name in root.iterfind("meta//labels/label/name")]
-    corners, scores, flags, names = [], [], [], []
+    corners, polygons, angles, scores, flags, names = [], [], [], [], [], []
     for _, shape in shapes:
         attributes = {(item.get("name") or "").lower(): item.text or "" for item in shape.iterchildren("attribute")}
         try:
             names.append(clean_name(shape.attrib["label"]))
-            corners.append(_corners(shape))
+            polygons.append(_polygon(shape))
+            corners.append(_corners(shape, polygons[-1]))
+            angles.append(float(shape.get("rotation", 0)) if shape.tag == "box" else 0.0)
             scores.append(float(attributes.get("score") or attributes.get("confidence") or shape.get("score") or "nan"))
         except KeyError, ValueError:
             problem = f"a <{shape.tag!s}> without a label, or without numbers for its coordinates or score"
@@ -51,7 +56,7 @@ def read(path: Path, reading: Reading) -> Table:
             sum({bit for key, bit in FLAG_ATTRIBUTES.items() if key in attributes and as_verdict(attributes[key])})
         )
     classes, label = factorize([*(declared or sorted(names)), *names])
-    layout = reading.box or "xyxy"
+    layout, numbers = reading.box or "xyxy", np.array(corners, np.float64).reshape(-1, 4)
     table = Table(
         Images(
             [image.get("name") or image.get("id") or "" for image in images],
@@ -60,13 +65,17 @@ def read(path: Path, reading: Reading) -> Table:
         Classes(classes, declared=bool(declared)),
         np.array([row for row, _ in shapes], np.int32),
         label[len(label) - len(names) :],
-        to_xywh(np.array(corners, np.float64).reshape(-1, 4), layout),
+        to_xywh(numbers, layout),
         np.array(flags, np.uint8),
         Source(str(path), "cvat", layout, lines=np.array([shape.sourceline for _, shape in shapes])),
         score=None if np.isnan(scores).all() else np.array(scores),
         normalized=is_normalized(layout),
         findings=tuple(_left_out(path, images, shapes)),
     )
+    table = turned(table, np.array(angles), reading.angle or "degrees-clockwise", numbers if layout == "xyxy" else None)
+    if (lengths := np.array([own.size for own in polygons], np.int64)).any():
+        masks = {"mask": Masks.of_polygons(np.concatenate(polygons).ravel(), lengths)} if reading.shapes else {}
+        table = replace(table, flags=table.flags | (lengths > 0) * np.uint8(OUTLINED), shapes={**table.shapes, **masks})
     return on_images_of_split(table, [image.get("subset") or "default" for image in images], reading)
 
 
@@ -82,20 +91,22 @@ def _left_out(path: Path, images: list[etree._Element], shapes: list[tuple[int, 
         yield left_out(str(path), "`group_id`", parts, "each part is an object. CVAT's COCO export joins them")
 
 
-def _corners(shape: etree._Element) -> list[float]:
-    """The upright box around a shape."""
-    if shape.tag == "polygon":
-        xs, ys = zip(*(map(float, point.split(",")) for point in shape.attrib["points"].split(";")), strict=True)
-        return [float(np.min(xs)), float(np.min(ys)), float(np.max(xs)), float(np.max(ys))]
+def _polygon(shape: etree._Element) -> Floats:
+    """Its points, of which another shape has none."""
+    if shape.tag != "polygon":
+        return NO_POINTS
+    points = shape.attrib["points"].split(";")
+    return np.array([list(map(float, point.split(","))) for point in points]).reshape(len(points), 2)
+
+
+def _corners(shape: etree._Element, polygon: Floats) -> list[float]:
+    """The box around a shape, before any rotation."""
+    if len(polygon):
+        return [*polygon.min(axis=0).tolist(), *polygon.max(axis=0).tolist()]
     if shape.tag == "mask":
         left, top, width, height = (float(shape.attrib[key]) for key in ("left", "top", "width", "height"))
         return [left, top, left + width, top + height]
-    left, top, right, bottom = (float(shape.attrib[key]) for key in ("xtl", "ytl", "xbr", "ybr"))
-    if not (angle := math.radians(float(shape.get("rotation", 0)))):
-        return [left, top, right, bottom]
-    cos, sin, width, height = abs(math.cos(angle)), abs(math.sin(angle)), right - left, bottom - top
-    grow_x, grow_y = (width * cos + height * sin - width) / 2, (width * sin + height * cos - height) / 2
-    return [left - grow_x, top - grow_y, right + grow_x, bottom + grow_y]
+    return [float(shape.attrib[key]) for key in ("xtl", "ytl", "xbr", "ybr")]
 
 
 def read_export(folder: Folder, reading: Reading) -> Table:

@@ -9,7 +9,7 @@ from pathlib import Path
 from harness.core.settings import Reading
 from harness.core.table import Table
 from harness.findings import InputError, listed, note
-from harness.formats import FORMATS, files, titles
+from harness.formats import FORMATS, Format, files, titles
 from harness.formats.clues import suffix_of
 from harness.formats.folders import Folder, scan
 from harness.formats.splits import choose_split, in_split, mentions, purpose_of
@@ -47,6 +47,10 @@ def _naming_foreign(path: Path, reading: Reading) -> Iterator[None]:
         raise foreign.named(failure, path, reading.encoding) from None
 
 
+def _formats(reading: Reading) -> list[Format]:
+    return [format for format in FORMATS.values() if not (reading.row and format.has_fixed_rows)]
+
+
 def _read_file(path: Path, reading: Reading) -> Table:
     with _naming_foreign(path, reading):
         return _read_recognised(path, reading)
@@ -57,7 +61,7 @@ def _read_recognised(path: Path, reading: Reading) -> Table:
     if not head and suffix != "txt":  # An empty label file is an image without objects.
         hint = " No detections is written `[]`." if suffix == "json" and reading.side != "truth" else ""
         raise InputError.of("malformed-file", f"{path} is empty, as if its writer failed.{hint}")
-    named_first = sorted(FORMATS.values(), key=lambda format: suffix not in format.suffixes)
+    named_first = sorted(_formats(reading), key=lambda format: suffix not in format.suffixes)
     for format in named_first:
         if not (format.recognise(path, head) if format.recognise else suffix in format.suffixes):
             continue
@@ -87,6 +91,9 @@ def _read_root(root: Path, reading: Reading) -> Table:
     if len(splits) > 1 or (reading.side == "truth" and LONE_SPLITS.intersection(splits)):
         split = choose_split(splits, reading.split, root)
         return in_split(_read_root(root / split, replace(reading, split=None)), split)
+    for format in _formats(reading) if reading.side != "predictions" else ():
+        if format.labels_in in subfolders and format.files_in and format.files_in(scan(root / format.labels_in)):
+            return _read_root(root / format.labels_in, reading)
     if "labels" in subfolders and not files.is_file(root / "predictions.json"):
         return _read_root(root / "labels", reading)
 
@@ -114,7 +121,7 @@ def _read_files(folder: Folder, reading: Reading) -> Table:
     root, whole_files = folder.root, _whole_files(folder)
     if "predictions.json" in whole_files:  # The labels of an Ultralytics run hold the same boxes, maybe unscored.
         return _read_file(root / "predictions.json", reading)
-    for format in FORMATS.values():
+    for format in _formats(reading):
         if format.files_in and format.read_folder and (own := format.files_in(folder)):
             with _naming_foreign(root / own[0], reading):
                 table = format.read_folder(folder, reading)

@@ -12,6 +12,7 @@ _FRACTION_OR_NONE = r"(?:-1(?:\.0*)?|[01](?:\.\d*)?)"
 _MOT_BOX = _GAP.join([_NUMBER, _NUMBER, _PIXELS, _PIXELS])
 _PICTURE = r"[^\n]+\.(?:jpe?g|png|bmp|tiff?|webp)"
 
+WIDER_TEXT = "WIDER FACE's annotation text"
 # Each pattern must match every line at the start of a text file. Such rows could otherwise be read as other rows.
 ROWS = {
     "MOT": "|".join(
@@ -23,14 +24,11 @@ ROWS = {
             (_WHOLE, "-1", _MOT_BOX, _NUMBER),
         )
     ),
-    "VisDrone": rf"(?:-?\d+,){{4}}{_FRACTION_OR_NONE},\d\d?,(?:-1|[012]),(?:-1|[012]),?",
-    "KITTI": rf"[A-Za-z]\w* {_FRACTION_OR_NONE} (?:-1|[0-3])(?:\.0+)?(?: {_NUMBER}){{12,13}}",
-    "DOTA": rf"imagesource:.*|gsd:.*|(?:{_NUMBER} ){{8}}[A-Za-z][\w-]*(?: \d)?",
 }
 # Each pattern is searched for at the start of a file that no reader could take.
 MARKS = {
     "a keras-yolo list of pictures with their boxes": rf"(?im)^{_PICTURE} +(?:{_NUMBER},){{4}}\d+(?: |\r?$)",
-    "WIDER FACE": rf"(?i)\A{_PICTURE}\r?\n\d+\r?\n\d+ \d+ \d+ \d+",
+    WIDER_TEXT: rf"(?i)\A{_PICTURE}\r?\n\d+\r?\n\d+ \d+ \d+ \d+",
     "Kaggle's prediction strings": r"(?i)\A.*(?:prediction|boxes)_?string",
     "VIA (the VGG Image Annotator)": r"(?i)_via_|shape_attributes|spatial_coordinates",
     "BDD100K (Scalabel)": r'"(?:box2d|poly2d)"\s*:|"timestamp"\s*:[^{}]*"category"\s*:',
@@ -39,7 +37,6 @@ MARKS = {
     "Label Studio's JSON": r'"(?:rectanglelabels|polygonlabels|completed_by)"\s*:',
     "darknet's result.json": r'"relative_coordinates"\s*:',
     "CreateML": r'"label"\s*:[^{}]*"coordinates"\s*:\s*\{|"coordinates"\s*:\s*\{[^{}]*\}\s*,\s*"label"',
-    "CrowdHuman's odgt": r'"gtboxes"\s*:',
     "Supervisely": r'"classTitle"\s*:',
     "Hugging Face's metadata.jsonl": r'\A\{.*"file_name"\s*:.*"objects"\s*:\s*\{',
 }
@@ -47,8 +44,12 @@ SAMPLE_LINES = 20
 
 
 def _refusal(path: Path, name: str) -> InputError:
-    message = f"{path} seems to be {name}, which is not read. Convert it to COCO JSON, VOC XML, YOLO text or CSV."
-    return InputError.of("foreign-format", message)
+    fix = (
+        "Pass the folder with its .mat files"
+        if name == WIDER_TEXT
+        else "Convert it to COCO JSON, VOC XML, YOLO text or CSV"
+    )
+    return InputError.of("foreign-format", f"{path} seems to be {name}, which is not read. {fix}.")
 
 
 def _format_of_rows(head: str) -> str | None:

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from harness.core.flags import IGNORE
-from harness.core.table import Table
+from harness.core.protocols import BENCHMARKS
+from harness.core.table import REGIONS, Table
 from harness.findings import Finding, counted, note, warning
 from harness.formats import writers
 from harness.formats.writing import image_ids_of
@@ -25,6 +26,7 @@ def losses(table: Table, target: str) -> Iterator[Finding]:
             name: (column.present().sum(), f"{SHAPES[name].plural}: {{}} keep only their box")
             for name, column in table.shapes.items()
         },
+        **writers()[target].shape_losses(table),
         "area": (
             (np.abs(table.areas() - table.box_areas()) > 1e-6).sum(),
             "stored areas: {} get their box's, which can change their size band",
@@ -42,7 +44,15 @@ def losses(table: Table, target: str) -> Iterator[Finding]:
             "the class list: its order and any unused classes are lost, so numbered predictions need --classes",
         ),
         "image-labels": (table.image_labels is not None, "the labels verified for whole images"),
+        "regions": (REGIONS in table.images.attributes, "ignored regions: detections in them will count as false"),
+        **{
+            protocol.name: (True, f"what {protocol.name} chooses its objects by, so that protocol will not apply")
+            for protocol in BENCHMARKS
+            if protocol.name == table.source.benchmark and table.attributes.keys() & set(protocol.summary.attributes)
+        },
     }
+    if table.quads and table.source.row == "polygon":  # Its masks are the same four points.
+        facts.pop("mask", None)
     for fact, (count, what) in facts.items():
         if count and fact not in writers()[target].holds:
             yield warning(
@@ -51,5 +61,3 @@ def losses(table: Table, target: str) -> Iterator[Finding]:
     if target == "coco" and not is_truth and isinstance(image_ids_of(table.images), range):
         message = "The images have no ids, so they were numbered in order. Convert the ground truth to coco as well."
         yield note("images-numbered", message)
-    if table.source.row in ("polygon", "pose"):
-        yield warning("not-kept", f"Only the boxes of the {table.source.row} rows were converted.")

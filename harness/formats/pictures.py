@@ -47,7 +47,7 @@ def picture_folders(source: Source, named: Path | None) -> list[Path]:
     dataset = Path(source.path)
     beside = dataset if files.is_folder(dataset) else dataset.parent
     near = dict.fromkeys([beside, dataset.parent, dataset.parent.parent])
-    names = ["JPEGImages", "images", source.split or dataset.stem.rpartition("_")[2]]
+    names = ["JPEGImages", "images", "image_2", source.split or dataset.stem.rpartition("_")[2]]
     folders = [base / name for base in near for name in names if name and files.is_folder(base / name)]
     with suppress(InputError):  # A folder may let its files be read without letting them be listed.
         if files.entries(beside, (".jpg", ".jpeg", ".png"))[0]:

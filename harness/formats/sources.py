@@ -1,6 +1,7 @@
 """Anything that a caller may pass as ground truth or predictions, to a table."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 
 from harness.core.boxes import reread
@@ -50,9 +51,12 @@ def _read(source: object, reading: Reading) -> Table:
 def _as_stated(table: Table, reading: Reading) -> Table:
     """A table that was read earlier, under options given now."""
     source = table.source
-    for name in ("row", "split") if reading.side == "truth" else ("row",):
+    fixed = ["row", "angle", *(["split"] * (reading.side == "truth")), *(["box"] * bool(table.quads))]
+    for name in fixed:
         if getattr(reading, name) and getattr(source, name) not in (None, getattr(reading, name)):
             raise InputError.of(
                 "bad-option", f"{source.path} is already loaded. Pass `{name}` to harness.load instead."
             )
+    if reading.angle:
+        table = replace(table, source=replace(source, is_angle_settled=True))
     return reread(table, reading.box or source.box, source.voc_pixels and (reading.voc_pixels or source.voc_pixels))

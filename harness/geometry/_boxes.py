@@ -174,3 +174,42 @@ def box_pairs(
         cython.cast(cython.p_char, rows.data())[: size * 4] if size else b"",
         cython.cast(cython.p_char, ious.data())[: size * 8] if size else b"",
     )
+
+
+def covered_areas(
+    image: cython.const[cython.int][::1],
+    corners: cython.const[cython.double][:, ::1],
+    region_starts: cython.const[cython.longlong][::1],
+    regions: cython.const[cython.double][:, ::1],
+    covered: cython.double[::1],
+) -> None:
+    """How much of each box lies in any region of its image. Both are `xyxy`, and its regions are in order of top."""
+    met: vector[Size]
+    edges: vector[cython.double]
+    row: Size
+    at: Size
+    strip: Size
+    reached: cython.double
+    bottom: cython.double
+    own: Box
+    region: Box
+    with cython.nogil:
+        for row in range(image.shape[0]):
+            own, covered[row] = cython.address(corners[row, 0]), 0
+            met.clear()
+            edges.clear()
+            for at in range(region_starts[image[row]], region_starts[image[row] + 1]):
+                region = cython.address(regions[at, 0])
+                if max(region[0], own[0]) < min(region[2], own[2]) and max(region[1], own[1]) < min(region[3], own[3]):
+                    met.push_back(at)
+                    edges.push_back(max(region[0], own[0]))
+                    edges.push_back(min(region[2], own[2]))
+            sort(edges.begin(), edges.end())
+            for strip in range(cython.cast(Size, edges.size()) - 1):  # No region starts or ends within a strip.
+                reached = own[1]
+                for at in range(cython.cast(Size, met.size())):
+                    region = cython.address(regions[met[at], 0])
+                    bottom = min(region[3], own[3])
+                    if region[0] <= edges[strip] < region[2] and bottom > reached:
+                        covered[row] += (bottom - max(region[1], reached)) * (edges[strip + 1] - edges[strip])
+                        reached = bottom

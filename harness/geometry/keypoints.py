@@ -7,16 +7,18 @@ import numpy as np
 
 from harness.core.arrays import Bools, Floats
 from harness.core.boxes import to_xywh
-from harness.core.protocols import Protocol
+from harness.core.protocols import PERSON_SIGMAS, Protocol
 from harness.core.shapes import Ragged
 from harness.core.table import Table
 from harness.findings import InputError
-from harness.geometry._shapes import keypoint_similarities
+from harness.geometry._keypoints import keypoint_similarities
 from harness.geometry.pairs import ObjectIndex, Pairs, candidate_pairs
 from harness.support.frozen import frozen
 from harness.support.threads import parallel_map, spans
 
 ROWS_PER_TASK = 16_384
+# Ultralytics takes this share of a box for the area of its object, and keeps its divisors above 0 by the other number.
+BOX_SHARE, EPSILON = 0.53, 1e-7
 
 
 def _checked_points(table: Table, count: int | None, may_lack: bool = False) -> Ragged:
@@ -43,10 +45,26 @@ def bounds(table: Table) -> tuple[Floats, None]:
     return to_xywh(np.column_stack([xs.min(axis=1), ys.min(axis=1), xs.max(axis=1), ys.max(axis=1)]), "xyxy"), None
 
 
+def sigmas_for(objects: Table, protocol: Protocol) -> tuple[float, ...]:
+    """Where the protocol has none, the dataset's; or else COCO's for 17 points, and equal ones for any other number."""
+    if sigmas := protocol.sigmas or objects.source.sigmas:
+        return sigmas
+    count = int((objects.keypoints.ends - objects.keypoints.starts).max(initial=0)) // 3 if objects.keypoints else 0
+    return PERSON_SIGMAS if count in (0, len(PERSON_SIGMAS)) else (1 / count,) * count
+
+
 def fits(predictions: Table, protocol: Protocol) -> bool:
-    """Whether every pose has the protocol's number of points."""
+    """Whether every row has a pose, with the protocol's number of points if it has one."""
     points = predictions.keypoints
-    return points is not None and bool((points.ends - points.starts == 3 * len(protocol.sigmas or ())).all())
+    if points is None or not protocol.sigmas:
+        return points is not None and bool(points.present().all())
+    return bool((points.ends - points.starts == 3 * len(protocol.sigmas)).all())
+
+
+def outlines(table: Table) -> list[list[Floats]]:
+    """Each point is a line of no length. Those that are not labelled are left out."""
+    poses = [table.keypoints[row].reshape(-1, 3) if table.keypoints else np.empty((0, 3)) for row in range(len(table))]
+    return [[np.array([point[:2]] * 2) for point in pose if point[2] > 0 or table.score is not None] for pose in poses]
 
 
 def coco_fields(table: Table, protocol: Protocol) -> dict[str, list[Any]]:
@@ -60,12 +78,19 @@ class ObjectPoses:
     box: Floats
     area: Floats
     variances: Floats
+    factor: Floats | None = None  # by which each object's similarity is multiplied
 
 
 def prepare(objects: Table, _: Bools, protocol: Protocol) -> ObjectPoses:
-    sigmas = np.array(protocol.sigmas or ())
+    sigmas = np.array(sigmas_for(objects, protocol))
     points = _checked_points(objects, len(sigmas), may_lack=True)
-    return ObjectPoses(points, objects.box, objects.areas(), (sigmas * 2) ** 2)
+    if protocol.measure != "ultralytics":
+        return ObjectPoses(points, objects.box, objects.areas(), (sigmas * 2) ** 2)
+    labelled = np.zeros(len(objects))
+    rows = np.flatnonzero(points.present())
+    labelled[rows] = (points.values[points.starts[rows, None] + np.arange(2, 3 * len(sigmas), 3)] > 0).sum(axis=1)
+    area = BOX_SHARE * objects.box_areas() + EPSILON
+    return ObjectPoses(points, objects.box, area, (sigmas * 2) ** 2, labelled / (labelled + EPSILON))
 
 
 def overlaps(objects: ObjectPoses, index: ObjectIndex, detections: Table, wanted: Bools | None, floor: float) -> Pairs:
@@ -89,4 +114,6 @@ def overlaps(objects: ObjectPoses, index: ObjectIndex, detections: Table, wanted
         )
 
     parallel_map(compare, spans(len(detections), ROWS_PER_TASK))
+    if objects.factor is not None:
+        similarity *= objects.factor[candidates.object]
     return replace(candidates, iou=similarity).where(similarity >= floor)

@@ -1,7 +1,7 @@
 """Masks as compressed run lengths, and their overlap. pycocotools rasterises polygons, as no other filler agrees."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from harness.core.protocols import Protocol
 from harness.core.shapes import Masks, Ragged
 from harness.core.table import Table
 from harness.findings import InputError
-from harness.geometry._shapes import mask_ious, measure_masks
+from harness.geometry._masks import mask_edges, mask_ious, measure_masks
 from harness.geometry.pairs import ObjectIndex, Pairs, candidate_pairs
 from harness.support import limits
 from harness.support.frozen import frozen
@@ -20,6 +20,8 @@ from harness.support.threads import parallel_map, spans
 ROWS_PER_TASK = 32_768
 MOST_PIXELS = 2**31 - 1
 SLIVER, ODD_SHARE = 4, 0.02
+BOUNDARY_DEPTH = 0.02  # It is a share of the image's diagonal.
+OUTLINE_CELLS = 96  # A mask is drawn from a grid of at most so many cells a side.
 DAMAGED = "the mask's run lengths do not add up to its size"
 
 
@@ -115,6 +117,22 @@ def bounds(table: Table) -> tuple[Floats, Floats]:
     return box, area
 
 
+def outlines(table: Table) -> list[list[Floats]]:
+    from contourpy import contour_generator
+
+    rasters = _rasterize(table)
+
+    def traced(row: int, box: Floats) -> list[Floats]:
+        height, width = rasters.size[row].tolist()
+        step = max(int(box[2:].max()) // OUTLINE_CELLS, 1)
+        xs, ys = (np.arange(start - step, start + side + step + 1, step) for start, side in box.reshape(2, 2).T)
+        edges = np.array(mask_edges(rasters.text[row].tobytes(), height * width))
+        is_on = np.searchsorted(edges, xs * height + ys[:, None], "right") % 2 * ((ys >= 0) & (ys < height))[:, None]
+        return cast(list[Floats], contour_generator(xs + 0.5, ys + 0.5, is_on).lines(0.5))
+
+    return [traced(row, box) for row, box in enumerate(_measure(table, rasters)[1])]
+
+
 def coco_fields(table: Table, _: Protocol) -> dict[str, list[Any]]:
     rasters = _rasterize(table)
     sizes = enumerate(rasters.size.tolist())
@@ -126,11 +144,12 @@ class ObjectMasks:
     rasters: Rasters
     area: Floats
     is_crowd: Bools
+    by_boundary: bool
 
 
-def prepare(objects: Table, is_crowd: Bools, _: Protocol) -> ObjectMasks:
+def prepare(objects: Table, is_crowd: Bools, protocol: Protocol) -> ObjectMasks:
     rasters = _rasterize(objects)
-    return ObjectMasks(rasters, _measure(objects, rasters)[0], is_crowd)
+    return ObjectMasks(rasters, _measure(objects, rasters)[0], is_crowd, protocol.shape == "boundary")
 
 
 def overlaps(objects: ObjectMasks, index: ObjectIndex, detections: Table, wanted: Bools | None, floor: float) -> Pairs:
@@ -140,7 +159,10 @@ def overlaps(objects: ObjectMasks, index: ObjectIndex, detections: Table, wanted
     if len(unlike := owner[(rasters.size[owner] != objects.rasters.size[candidates.object]).any(axis=1)]):
         problem = "the mask's size is not that of the ground truth's masks in its image"
         raise _bad(detections, np.unique(unlike), problem)
-    text, pixels, iou = rasters.text, rasters.size.prod(axis=1, dtype=np.int64), np.empty(len(candidates.object))
+    text, iou, depth = rasters.text, np.empty(len(candidates.object)), np.empty(0, np.longlong)
+    if objects.by_boundary:
+        diagonal = np.sqrt(np.square(rasters.size, dtype=np.float64).sum(axis=1))
+        depth = np.maximum(np.rint(BOUNDARY_DEPTH * diagonal), 1).astype(np.longlong)
 
     def overlap(rows: slice) -> None:
         damaged = mask_ious(
@@ -149,7 +171,8 @@ def overlaps(objects: ObjectMasks, index: ObjectIndex, detections: Table, wanted
             text=text.values,
             starts=text.starts[rows],
             ends=text.ends[rows],
-            pixels=pixels[rows],
+            size=rasters.size[rows],
+            depth=depth[rows],
             object_text=theirs.values,
             object_starts=theirs.starts,
             object_ends=theirs.ends,

@@ -1,4 +1,6 @@
-"""The overlap step for boxes, which also finds the candidates for masks and keypoints."""
+"""The overlap step for boxes, which also finds the candidates for other shapes."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -44,6 +46,17 @@ class Pairs:
     object: Ints
     iou: Floats
 
+    @classmethod
+    def joined(cls, parts: Sequence[Pairs]) -> Pairs:
+        """Their detections, one part after another."""
+        counts = np.concatenate([[0], *(np.diff(part.starts) for part in parts)])
+        require_few_pairs(counts.sum())
+        return cls(
+            np.cumsum(counts, dtype=np.int32),
+            np.concatenate([np.empty(0, np.int32), *(part.object for part in parts)]),
+            np.concatenate([np.empty(0), *(part.iou for part in parts)]),
+        )
+
     @property
     def paired(self) -> Array:
         """The detections that overlap something: often few of them."""
@@ -66,6 +79,10 @@ class Pairs:
         contenders = np.where(self.iou == np.repeat(iou[paired], counts[paired]), self.object, np.iinfo(np.int32).max)
         best[paired] = np.minimum.reduceat(contenders, self.starts[paired])
         return iou, best
+
+
+def require_few_pairs(count: int) -> None:
+    limits.require_within(count, limits.PAIRS, "The predictions", "overlapping pairs of a detection and an object")
 
 
 def index_boxes(
@@ -123,7 +140,7 @@ def find_pairs(
             counts=starts[1:][rows],
         )
         found += len(pairs[0]) // 4
-        limits.require_within(found, limits.PAIRS, "The predictions", "overlapping pairs of a detection and an object")
+        require_few_pairs(found)
         return pairs
 
     parts = parallel_map(pair_up, spans(len(image), ROWS_PER_TASK))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from harness.core.arrays import Array
+from harness.core.arrays import Array, factorize
 from harness.core.table import Table
 from harness.geometry._survey import mark_shared, survey_rows
 from harness.support import limits
@@ -19,14 +19,15 @@ class Survey:
     repeats: Array  # same image, class, box and score as an earlier row
 
 
-def survey(table: Table) -> Survey:
+def survey(table: Table, shape: str = "rotated") -> Survey:
+    """Rows with equal boxes are no repeats if they differ in the given shape, as two bars that cross do."""
     score = np.empty(0) if table.score is None else table.score
     hashes = np.empty(len(table), np.uint32)
     not_finite, empty = survey_rows(table.image, table.label, table.box, score, limits.COORDINATE, hashes)
     return Survey(
         _not_finite_rows(table) if not_finite else NO_ROWS,
         np.flatnonzero((table.box[:, 2] <= 0) | (table.box[:, 3] <= 0)) if empty else NO_ROWS,
-        _repeats(table, hashes),
+        _repeats(table, hashes, shape),
     )
 
 
@@ -36,7 +37,7 @@ def _not_finite_rows(table: Table) -> Array:
     return np.flatnonzero(~(is_finite if table.score is None else is_finite & np.isfinite(table.score)))
 
 
-def _repeats(table: Table, hashes: Array) -> Array:
+def _repeats(table: Table, hashes: Array, shape: str) -> Array:
     """Hashes narrow the search to a few suspects, which are then compared in full."""
     suspects = None
     for factor in SIEVE_FACTORS:
@@ -49,6 +50,9 @@ def _repeats(table: Table, hashes: Array) -> Array:
     columns: list[Array] = [table.image, table.label, table.flags, *table.box.T]
     if table.score is not None:
         columns.append(table.score)
-    values = np.array([column[suspects] for column in columns], np.float64)
+    columns = [column[suspects] for column in columns]
+    if shape in table.shapes:
+        columns.append(factorize(map(table.shapes[shape].row_bytes, suspects.tolist()))[1])
+    values = np.array(columns, np.float64)
     order = np.lexsort(values)
     return np.sort(suspects[order[1:][(values[:, order[1:]] == values[:, order[:-1]]).all(axis=0)]])

@@ -76,13 +76,16 @@ def _on_images(old: Table, now: Table, truth: Table, changes: LabelChanges) -> t
     scales = np.pad(changes.scales, ((0, len(old.images) - len(changes.scales)), (0, 0)), constant_values=1)
     if old.shapes:  # Only boxes can be resized.
         scales = np.where(scales == 1, 1, np.nan)
-    old = scaled(in_units(old, now.normalized, sizes_of(old.images, now.images, places)), scales)
+    sizes = sizes_of(old.images, now.images, places)
+    old = scaled(in_units(old, now.normalized, sizes), scales)
     gone = np.flatnonzero(places == GONE)
     places[gone] = len(now.images) + np.arange(len(gone))
     left = old.images.take(gone.tolist())
+    known = np.vstack([now.images.sizes, left.sizes])
+    known[places] = np.where(np.isnan(known[places]), sizes, known[places])  # Results may be alone in giving a size.
     images = Images(
         [*now.images.names, *left.names],
-        np.vstack([now.images.sizes, left.sizes]),
+        known,
         now.images.ids and [*now.images.ids, *(left.ids or left.names)],
         now.images.named,
     )

@@ -28,8 +28,9 @@ class Judgement:
 
 
 def finds_nothing(card: Scorecard) -> bool:
-    """A fixed confidence may leave no true positive although there are hits, and then AP shows those."""
-    return not (card.metrics.get("TP") or card.metrics.get("AP"))
+    """A fixed confidence may leave no true positive although there are hits, and then AP or MR shows those."""
+    has_precision = any(value for name, value in card.metrics.items() if name.startswith("AP"))
+    return not (card.metrics.get("TP") or has_precision or card.metrics.get("MR") not in (None, 1))
 
 
 def flaw_of(card: Scorecard) -> str | None:

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from harness.alignment.truth import Scope, Truth
+from harness.analysis.shape_warnings import check_shapes
 from harness.analysis.warnings import check_objects
 from harness.core.protocols import Protocol
 from harness.core.results import Board, plain_list
@@ -18,10 +19,10 @@ from harness.evaluation.metrics import measure, reported
 from harness.evaluation.objects import Objects, images_with_predictions, prepare_objects
 from harness.evaluation.scope import bad_images, images_in_scope
 from harness.evaluation.scored import Scored
-from harness.findings import InputError, raise_errors
+from harness.findings import Finding, InputError, raise_errors
 from harness.formats.inputs import recording
 from harness.formats.splits import SeveralSplits
-from harness.geometry import needs_shapes
+from harness.geometry import needs_shapes, shape_of
 from harness.pipeline.loading import load_predictions, load_truth
 from harness.pipeline.plan import Dataset, Model, Plan
 from harness.support.hashing import digest_of
@@ -63,12 +64,17 @@ class Bench:
         truth = self.truth().table
         return prepare_objects(truth, protocol, images_with_predictions(predictions, truth))
 
+    def shape_findings(self, protocol: Protocol, predictions: Table) -> list[Finding]:
+        return list(check_shapes(self.truth(), predictions, protocol, self.dataset.protocols))
+
     def _figures(self, predictions: Table) -> Iterator[tuple[float | None, object]]:
-        """Under each protocol, the headline figure and all of them."""
+        """Under each protocol, the headline figure, counted from the worst, and all of them."""
         for protocol, wanted in self.reported.items():
             scored = Scored(match(self.objects_for(protocol, predictions), predictions), protocol, self.plan.extras)
             metrics, per_class = measure(scored, wanted)
-            yield metrics[protocol.headline], (metrics, {name: plain_list(own) for name, own in per_class.items()})
+            headline = metrics[protocol.headline]
+            merit = 1 - headline if headline is not None and wanted[protocol.headline].sign < 0 else headline
+            yield merit, (metrics, {name: plain_list(own) for name, own in per_class.items()})
 
     def terms(self, objects: Objects) -> Terms:
         protocol = objects.protocol
@@ -106,6 +112,7 @@ def _scope(truth: Once[Truth], protocols: Sequence[Protocol]) -> Scope:
         images=None if any(own is None for own in kept) else np.logical_or.reduce(np.array(kept)),
         skips_unpredicted=all(protocol.skip_unpredicted_images for protocol in protocols),
         ignores_classes=all(own.class_agnostic and not own.only_classes and not own.verified for own in protocols),
+        shapes=frozenset(filter(None, (shape_of(protocol).held_as for protocol in protocols))),
     )
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from harness.alignment.row_checks import unstated_angles
 from harness.analysis.statistics import Inspection, dataset_statistics
 from harness.core.results import Entry, Scorecard
 from harness.core.table import Table
@@ -40,7 +41,9 @@ def _inspected(bench: Bench, remarks: list[Finding]) -> Inspection:
             table = bench.predictions(model)
         except InputError as failure:
             return entry_of(model, Scorecard(failure.findings))
-        return entry_of(model, Scorecard(table.findings, reading=table.source.describe(), detections=len(table)))
+        of_shapes = (found for protocol in dataset.protocols for found in bench.shape_findings(protocol, table))
+        findings = tuple(dict.fromkeys([*table.findings, *of_shapes]))
+        return entry_of(model, Scorecard(findings, reading=table.source.describe(), detections=len(table)))
 
     dataset = bench.dataset
     own = (found for protocol in dataset.protocols for found in bench.board(protocol).findings)
@@ -48,6 +51,8 @@ def _inspected(bench: Bench, remarks: list[Finding]) -> Inspection:
         return Inspection(findings, None, [])
     if not dataset.models:  # Predictions could still hold the two spellings apart.
         findings += tuple(slip.finding("warning") for slip in bench.truth().misspellings if slip.is_rare)
+        if not bench.truth().table.source.is_angle_settled:  # They could also show what the angles mean.
+            findings += (replace(unstated_angles(bench.truth().table, dataset.reading), severity="warning"),)
     return Inspection(findings, dataset_statistics(bench.truth().table), parallel_map(look_at, dataset.models))
 
 

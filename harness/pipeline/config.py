@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from harness.core import options, values
 from harness.core.options import Given
-from harness.core.protocols import PROTOCOLS, Protocol, protocol_named
+from harness.core.protocols import PROTOCOLS, Protocol, for_shape, protocol_named
 from harness.core.results import Figure, Info
 from harness.core.settings import Extras, Outputs, Reading, prediction_reading, record_of
 from harness.findings import InputError, listed, quoted, suggestion
@@ -222,6 +222,11 @@ def _expectation(place: Place, section: Any, datasets: Sequence[Dataset]) -> Exp
     ]
     if "protocol" in given and given["protocol"].startswith("ultralytics"):
         given["protocol"] = protocol_named(given["protocol"]).name
+    if given.get("protocol") in PROTOCOLS and all(board["protocol"] != given["protocol"] for board in boards):
+        # With `shape`, a protocol may be run under another name, as `coco` is under `coco-masks`.
+        shapes = {own.shape: own.name for dataset in datasets for own in dataset.protocols}
+        names = (name for shape, name in shapes.items() if for_shape(PROTOCOLS[given["protocol"]], shape).name == name)
+        given["protocol"] = next(names, given["protocol"])
     for key in ("model", "dataset", "protocol"):
         choices = list(dict.fromkeys(board[key] for board in boards))
         if given.get(key, choices[0]) not in choices or (key not in given and len(choices) > 1):

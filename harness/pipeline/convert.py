@@ -5,19 +5,24 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from harness.alignment.row_checks import ambiguous_rows, not_finite_errors
+import numpy as np
+
+from harness.alignment.row_checks import ambiguous_rows, check_angle_range, not_finite_errors, unstated_angles
 from harness.alignment.spellings import misspellings
 from harness.alignment.truth import with_images_in_order
 from harness.alignment.truth_layout import check_layout
+from harness.core.flags import OUTLINED, UNBOXED
 from harness.core.names import PICTURE_SUFFIXES
 from harness.core.options import Given
 from harness.core.settings import Reading, own_reading, prediction_reading
+from harness.core.shapes import Quads
 from harness.core.table import Table
 from harness.findings import Finding, InputError, counted, listed, note, raise_errors, warning
 from harness.formats import writers
 from harness.formats.clues import suffix_of
 from harness.formats.inputs import Inputs, recording
 from harness.formats.losses import losses
+from harness.geometry import SHAPES
 from harness.geometry.survey import survey
 from harness.pipeline.loading import load_predictions, load_table, load_truth
 from harness.pipeline.plan import dataset_reading
@@ -31,6 +36,7 @@ def convert(
 ) -> tuple[Table, list[Finding]]:
     """With `truth`, the source is predictions, and takes that ground truth's names, ids and sizes."""
     writer, reading = writers()[target], prediction_reading(given) if truth else own_reading(given)
+    shape = given.get("shape")
     with recording(read := Inputs()):
         if truth:
             true = load_truth(truth, dataset_reading(given))
@@ -39,6 +45,9 @@ def convert(
         else:
             table = _on_its_own(source, reading)
             places = {source, *_places(table)}
+    if not table.source.is_angle_settled:  # The new file would hide the doubt.
+        raise InputError([unstated_angles(table, reading)])
+    table = _with_only(table, shape) if shape else table
     with writing(destination):
         # `new/../all` leads nowhere until writing makes `new`, so the checks must see where it will lead.
         folder = Path(os.path.realpath(destination if writer.label_files else destination.parent))
@@ -67,11 +76,25 @@ def _on_its_own(source: Path, reading: Reading) -> Table:
         table = with_numbers_named(table, table.classes.listing)
     findings = not_finite_errors(table, survey(table).not_finite)
     if len(table) and not findings:
-        findings = list(check_layout(table, reading))
+        findings = [*check_layout(table, reading), *check_angle_range(table, reading)]
     raise_errors(findings)
     if table.score is None:  # The new file may declare its classes, and so hide the slip.
         findings += [slip.finding("warning") for slip in misspellings(table) if slip.is_rare]
     return with_images_in_order(table).noting(*findings)
+
+
+def _with_only(table: Table, name: str) -> Table:
+    """The table with its boxes and that one shape."""
+    shape = SHAPES[name]
+    if shape.held_as is None:
+        return replace(table, shapes={}, flags=table.flags & ~np.uint8(UNBOXED | OUTLINED))
+    if name == "rotated":
+        from harness.geometry.rotated import corners_of
+
+        return replace(table, shapes={name: Quads(corners_of(table))}, flags=table.flags & ~np.uint8(UNBOXED))
+    if shape.held_as not in table.shapes:
+        raise InputError.of("missing-shapes", f"{table.source.path} has no {shape.plural} to keep.")
+    return replace(table, shapes={shape.held_as: table.shapes[shape.held_as]})
 
 
 def _identity(path: Path | str) -> tuple[int, int] | None:

@@ -12,6 +12,7 @@ from harness.alignment.placeholders import without_placeholders
 from harness.alignment.spellings import respelt
 from harness.alignment.truth import Scope, Truth, checked_truth
 from harness.alignment.truth_checks import check_kind
+from harness.core.flags import OUTLINED
 from harness.core.settings import Reading
 from harness.core.table import Table
 from harness.findings import InputError, raise_errors
@@ -75,7 +76,9 @@ def _completed(table: Table, reading: Reading) -> Table:
 
         table = with_side_files(table, reading)
     table = with_boxes(in_pixels(_with_picture_sizes(table, reading)))
-    return table.with_area(None) if reading.area == "box" else table
+    if reading.area != "box":
+        return table
+    return table.with_area(table.box_areas() if table.flagged(OUTLINED).any() else None)
 
 
 def _with_picture_sizes(table: Table, reading: Reading) -> Table:

@@ -41,8 +41,10 @@ def score_model(bench: Bench, model: Model, observe: Observer | None = None) -> 
 
     def under(protocol: Protocol) -> Entry:
         try:
-            scored = Scored(match(bench.objects_for(protocol, table), table), protocol, bench.plan.extras)
-            entry = entry_of(model, _scorecard(bench, scored, table, fingerprint))
+            objects = bench.objects_for(protocol, table)
+            raise_errors(of_shapes := bench.shape_findings(protocol, table))
+            scored = Scored(match(objects, table), protocol, bench.plan.extras)
+            entry = entry_of(model, _scorecard(bench, scored, table, fingerprint).noting(*of_shapes))
             return observe(bench, entry, scored) if observe else entry
         except InputError as failure:
             return entry_of(model, Scorecard((*table.findings, *failure.findings)))
@@ -76,7 +78,7 @@ def measured(bench: Bench, scored: Scored) -> Scorecard:
 
 def _scorecard(bench: Bench, scored: Scored, table: Table, fingerprint: str | None) -> Scorecard:
     protocol = scored.protocol
-    raise_errors(doubts := list(check_outcomes(scored.outcomes, bench.dataset.protocols)))
+    raise_errors(doubts := list(check_outcomes(scored.outcomes)))
     card = measured(bench, scored)
     difference, remarks = _verified(scored, card) if scored.extras.verify else (None, ())
     return replace(

@@ -73,6 +73,7 @@ def _key(code: str, bench: Bench, model: Model, source: Path) -> str:
             table.source.lists_images,
             truth.has_scores,
             table.source.stands_in_for,
+            table.quads and (truth.shapes_digest, table.source.angle, table.source.is_angle_settled),
         ),
         _without_paths(truth.reading, bool),
         pictures and model.reading.unknown_images == "background" and os.path.realpath(pictures),

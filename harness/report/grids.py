@@ -8,9 +8,10 @@ from typing import Any
 from harness.core.overrides import rule_text
 from harness.core.protocols import PROTOCOLS, Protocol
 from harness.core.results import ROUNDING, Board, Check, Columns, Entry, Run, Uncertainty
+from harness.core.summaries import ULTRALYTICS
 from harness.evaluation.metrics import Reported, Unit, leading, reported
 from harness.findings import Finding, by_severity, counted
-from harness.geometry import SHAPES
+from harness.geometry import shape_of
 from harness.report.records import flags
 from harness.support.frozen import frozen
 
@@ -224,7 +225,11 @@ def title(board: Board) -> str:
 def focus(board: Board) -> str:
     """The threshold at which counts and errors are read, as in `IoU 0.5`."""
     rules = board.protocol
-    return f"{SHAPES[rules.shape].measure} {rules.iou[rules.focus]:g}"
+    return f"{shape_of(rules).measure} {rules.iou[rules.focus]:g}{_class_thresholds(rules)}"
+
+
+def _class_thresholds(rules: Protocol) -> str:
+    return "".join(f" ({threshold:g} for {name})" for name, threshold in rules.class_iou)
 
 
 def caption(board: Board) -> list[str]:
@@ -233,7 +238,7 @@ def caption(board: Board) -> list[str]:
         return ["The ground truth could not be used."]
     rules, terms, split = board.protocol, board.terms, board.terms.truth.get("split")
     dataset = f"{board.dataset} ({split})" if split else board.dataset
-    thresholds = f"{SHAPES[rules.shape].measure} {rule_text('iou', rules.iou)}"
+    thresholds = f"{shape_of(rules).measure} {rule_text('iou', rules.iou)}{_class_thresholds(rules)}"
     scored = next((entry.card for entry in board.entries if entry.card.metrics), None)
     ignored = terms.objects - sum(scored.per_class["objects"]) if scored else 0
     remark = f", {ignored:,} of them ignored" if ignored else ""
@@ -245,8 +250,12 @@ def caption(board: Board) -> list[str]:
     ]
     if headline.sign < 0:
         sentences.append(f"Lower {rules.headline} is better.")
+    if scored and rules.summary.main:
+        sentences.append(f"Objects are counted, and the others ignored, as for {rules.headline}.")
     if scored:
         sentences.append(f"Precision, recall and F1 are at {focus(board)} and the confidence shown.")
+    if rules.summary == ULTRALYTICS and shape_of(rules).held_as == "mask":
+        sentences.append("Masks are compared at full size, so these are not the figures that Ultralytics prints.")
     if scored and "P" in scored.metrics:
         sentences.append("P and R are as Ultralytics prints them: means over classes, where the smoothed F1 peaks.")
     if any(entry.uncertainty for entry in board.entries):

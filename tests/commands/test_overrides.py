@@ -65,6 +65,10 @@ CASES = [
     Case("crowd", "drop", [cat(A), cat(B, CROWD)], [cat(B, 0.9), cat(A, 0.8)], 1, 1 / 2),
     Case("crowd", "crowd", [cat(B), cat(A, CROWD)], [cat(CORNER_OF_A, 0.9), cat(B, 0.8)], 1 / 2, 1),
     Case("crowd", "group", [cat(B), cat(A, CROWD)], [cat(CORNER_OF_A, 0.9)], 0, 1 / 2),
+    Case("crowd", "missed", [cat(B), cat(A, CROWD)], [cat(B, 0.9), cat(A, 0.8)], 1, 1 / 2),
+    Case("ignored_objects", "crowd", [cat(B), cat(A, DIFFICULT)], [cat(CORNER_OF_A, 0.9), cat(B, 0.8)], 1 / 2, 1),
+    Case("interpolation", "40-point", [*TWO, cat(FAR)], [cat(A, 0.9)], 1 / 3, 13 / 40),
+    Case("interpolation", "trapezoid-raw", TWO, BOTH_HIT, 1, 1 / 2),
     Case("ignore_field", "use", [cat(A), cat(B, {"ignore": 1})], [cat(A, 0.9)], 1 / 2, 1),
     Case("ignored_objects", "used-once", [cat(A), cat(B, DIFFICULT)], TWICE_ON_B, 1, 1 / 2),
     Case("duplicate_objects", "drop", [cat(A), cat(A)], [cat(A, 0.9)], 1 / 2, 1),
@@ -152,9 +156,16 @@ def test_detection_area(tmp_path):
     check_override(tmp_path, (truth, results), Case("detection_area", "mask", [], [], 1, 1 / 2, "coco-masks", "APs"))
 
 
+def test_shape(tmp_path):
+    """Two triangles fill one box between them."""
+    truth, results = by_hand([cat(A, {"segmentation": [[0, 0, 100, 0, 0, 100]]})], [cat(A, 0.9)])
+    results[0]["segmentation"] = [[100, 0, 100, 100, 0, 100]]
+    check_override(tmp_path, (truth, results), Case("shape", "mask", [], [], 1, 0))
+
+
 def test_every_rule_has_a_case():
     """Only a YOLO dataset has bad images, so that rule is tested with its reader."""
-    assert {case.rule for case in CASES} | {"sigmas", "detection_area", "bad_images"} == {
+    assert {case.rule for case in CASES} | {"shape", "sigmas", "detection_area", "bad_images"} == {
         option.name for option in RULE_OPTIONS
     }
 

@@ -107,7 +107,7 @@ def test_lvis_fields_survive(convert, tmp_path):
     [
         ("coco", {"difficult"}),
         ("voc", {"crowd", "masks", "keypoints", "stored"}),
-        ("yolo", {"crowd", "difficult", "masks", "keypoints", "stored"}),
+        ("yolo", {"crowd", "difficult", "masks", "stored"}),
         ("csv", {"masks", "keypoints"}),
     ],
 )

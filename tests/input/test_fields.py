@@ -88,7 +88,7 @@ def test_an_ignore_column(evaluate, tmp_path):
 def test_fields_that_are_not_read_are_named(evaluate, tmp_path):
     turned = table(tmp_path / "truth.csv", OBJECTS, **CORNERS, angle=lambda *_: 30)
     evaluate(turned, PREDICTIONS["csv"](tmp_path)).scores().says("warning", "field-left-out", "'angle'")
-    for field, value in (("attributes", {"rotation": 20.0}), ("difficult", 1)):
+    for field, value in (("attributes", {"angle": 20.0}), ("difficult", 1)):
         scene = with_truth(annotations=changed(OBJECTS, **{field: value}))
         evaluate(*scene).scores().says("warning", "field-left-out")
     evaluate(*with_truth(annotations=changed(OBJECTS, attributes={"rotation": 0.0}))).is_quiet()
@@ -99,13 +99,13 @@ def test_fields_that_are_not_read_are_named(evaluate, tmp_path):
 
 
 @pytest.mark.parametrize("span_bytes", [1000, 10**7])
-@pytest.mark.parametrize("fields", [{"angle": 30}, {"rotation": -0.5}, {"attributes": {"rotation": 20.0}}])
-def test_a_results_list_has_its_rotations_named(evaluate, tmp_path, monkeypatch, span_bytes, fields):
+@pytest.mark.parametrize("fields", [{"angle": 30}, {"attributes": {"angle": -0.5}}])
+def test_a_results_list_has_its_angles_named(evaluate, tmp_path, monkeypatch, span_bytes, fields):
     monkeypatch.setattr("harness.formats.coco.blocks.SPAN_BYTES", span_bytes)
     predictions = put(tmp_path / "turned.json", [result | fields for result in SCENE.results])
     assert predictions.stat().st_size > 3000
     verdict = evaluate(TRUTH["coco"](tmp_path), predictions)
-    verdict.scores().says("warning", "field-left-out", "rotation", f"({len(SCENE.results)} such boxes)")
+    verdict.scores().says("warning", "field-left-out", "angle", f"({len(SCENE.results)} such boxes)")
 
 
 def test_fields_that_change_no_score_of_a_results_list_are_not_named(evaluate, tmp_path):
@@ -254,7 +254,7 @@ FOREIGN = {
         [{"name": "a.jpg", "timestamp": 1, "category": "car", "bbox": [1, 1, 9, 9], "score": 1}],
     ),
     "LabelMe": ("a.json", {"shapes": [{"label": "cat", "points": [[1, 1], [9, 9]], "shape_type": "rectangle"}]}),
-    "KITTI": ("000001.txt", "Car 0.00 0 -1.58 587.01 173.33 614.12 200.12 1.65 1.67 3.64 -0.65 1.71 46.70 -1.59\n"),
+    "WIDER FACE": ("val_bbx_gt.txt", "0--Parade/a.jpg\n1\n345 211 4 4 2 0 0 0 2 0\n"),
 }
 
 

@@ -10,9 +10,12 @@ import os
 import random
 import re
 import time
+from functools import partial
 
 import pytest
+from input import shaped_files
 from input.files import PREDICTIONS, TRUTH, put
+from reference import benchmark_scenes
 from reference.scenes import Scene, make_scene, without
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore::ResourceWarning", "ignore::DeprecationWarning:pycocotools")
@@ -21,8 +24,10 @@ ROUNDS = 40
 SECONDS = float(os.environ.get("HARNESS_FUZZ_SECONDS") or 0)
 BOXES = make_scene(1, images=3, objects=2)
 SHAPES = make_scene(1, images=2, objects=1, masks=True, keypoints=17, crowds=True, lvis=True)
+PLAIN_SHAPES = shaped_files.with_polygons(make_scene(1, images=2, objects=1, keypoints=4))
 UNBOXED = Scene(SHAPES.truth, without(SHAPES.results, "bbox"))
-CASES = {
+TURNED = benchmark_scenes.draw(1, ("a", "b"), images=3, objects=1)
+PAIRINGS = {
     "coco": ("coco", "coco", BOXES, "coco"),
     "masks": ("coco", "coco", SHAPES, "coco-masks"),
     "masks alone": ("coco", "coco", UNBOXED, "coco-masks"),
@@ -35,6 +40,35 @@ CASES = {
     "text": ("text", "text", BOXES, "voc12"),
     "csv": ("csv", "csv", BOXES, "coco"),
     "cvat": ("cvat", "yolo", BOXES, "coco"),
+}
+
+
+def paired(truth, predictions, scene, protocol, root):
+    return TRUTH[truth](root, scene), PREDICTIONS[predictions](root, scene), "--protocol", protocol
+
+
+def of_benchmark(protocol, root):
+    return *benchmark_scenes.written(protocol, root, images=3, objects=1)[1:], "--protocol", protocol
+
+
+def rotated(truth, predictions, protocol, root):
+    sides = shaped_files.TRUTH[truth](root, TURNED), shaped_files.PREDICTIONS[predictions](root, TURNED)
+    return *sides, "--protocol", protocol, "--shape", "rotated"
+
+
+def in_yolo_rows(shape, root):
+    return *shaped_files.write_yolo_shapes(root, PLAIN_SHAPES, shape), "--protocol", "ultralytics-8.0", "--shape", shape
+
+
+CASES = {
+    **{name: partial(paired, *pairing) for name, pairing in PAIRINGS.items()},
+    **{name: partial(of_benchmark, name) for name in benchmark_scenes.BENCHMARKS},
+    "boundary": lambda root: (*paired("coco", "coco", SHAPES, "coco", root), "--shape", "boundary"),
+    "rotated JSON": partial(rotated, "cvat-coco", "detectron2", "coco"),
+    "rotated XML": partial(rotated, "rolabelimg", "ultralytics", "mmrotate"),
+    "rotated rows": partial(rotated, "cvat", "yolo", "ultralytics-8.0"),
+    "polygon rows": partial(in_yolo_rows, "mask"),
+    "pose rows": partial(in_yolo_rows, "keypoints"),
 }
 WORDS = [
     b"",
@@ -136,16 +170,16 @@ def seeds():
 
 @pytest.mark.parametrize("case", CASES)
 def test_mutated_files(command, tmp_path, case):
-    truth, predictions, scene, protocol = CASES[case]
     root = tmp_path / "in"
-    sides = TRUTH[truth](root, scene), PREDICTIONS[predictions](root, scene)
+    arguments = CASES[case](root)
+    sides = arguments[:2]
     originals = {path: path.read_bytes() for path in sorted(root.rglob("*")) if path.is_file()}
     for seed in seeds():
         rng = random.Random(seed)
         path = rng.choice(list(originals))
         put(path, mutated(rng, path, originals[path]))
         try:
-            code, out, errors = command("eval", *sides, "--protocol", protocol, "--json")
+            code, out, errors = command("eval", *arguments, "--json")
             assert code in (0, 2)
             assert all(line.startswith("error [") and str(root) in line for line in errors.splitlines()), errors
             assert bool(errors) == (code == 2)

@@ -100,7 +100,7 @@ def test_a_minimum_score_in_percent(evaluate):
 @pytest.mark.parametrize(("shapes", "switch"), [("masks", True), ("keypoints", 17)])
 def test_shapes_under_a_protocol_for_boxes(evaluate, shapes, switch):
     truth, results = make_scene(0, **{shapes: switch})
-    evaluate(truth, without(results, "bbox")).says("warning", "boxes-from-shapes", f"coco-{shapes}")
+    evaluate(truth, without(results, "bbox")).says("warning", "boxes-from-shapes", f"--shape {shapes[:4]}")
     both = evaluate(truth, without(results, "bbox"), "--protocol", "coco", "--protocol", f"coco-{shapes}")
     assert "boxes-from-shapes" not in {found["code"] for found in both.findings}
 

@@ -87,7 +87,7 @@ PROBLEMS = (
     "is not an object",
     "has no image_id, or one that is neither a whole number nor text",
     "has no category_id, or one that is neither a whole number nor text",
-    "has no bbox of four numbers",
+    "has no bbox of four numbers, or of five for a rotated box",
     "has a segmentation that is neither a list of polygons nor a run-length mask",
     "has keypoints that are not a list of numbers",
     "has an iscrowd or ignore field that is neither 0 nor 1",
@@ -98,6 +98,8 @@ cdef enum Problem:
 
 cdef uint8_t CROWD = meanings.CROWD, IGNORE = meanings.IGNORE, NO_KEYPOINTS = meanings.NO_KEYPOINTS, UNBOXED = meanings.UNBOXED
 cdef uint8_t POLYGONS = meanings.POLYGONS, RUNS = meanings.RUNS, COMPRESSED = meanings.COMPRESSED
+cdef uint8_t AS_ROTATION = meanings.AS_ROTATION, AS_FIVE_NUMBERS = meanings.AS_FIVE_NUMBERS
+cdef uint8_t AS_RADIANS = meanings.AS_RADIANS, AS_CORNERS = meanings.AS_CORNERS
 cdef enum:
     SMALL_IDS = 2048
 
@@ -149,6 +151,26 @@ cdef bint append_numbers(Element value, vector[double]& numbers) except -1 nogil
         numbers.push_back(number)
         preincrement(item)
     return True
+
+
+cdef struct Rotation:
+    uint8_t form
+    double[8] numbers
+
+
+cdef void read_rotation(Element value, uint8_t form, size_t length, Rotation* rotation) noexcept nogil:
+    """Take a list of so many numbers, unless the record has a better form."""
+    cdef Array array
+    cdef size_t index
+    if form < rotation.form or value.get_array(array) or array.size() != length:
+        return
+    cdef ArrayIterator item = array.begin()
+    rotation.form = form
+    for index in range(8):
+        rotation.numbers[index] = 0
+        if index < length:
+            rotation.numbers[index] = as_number(dereference(item))
+            preincrement(item)
 
 
 cdef object as_python(Element value):
@@ -271,14 +293,15 @@ cdef class Records:
     cdef readonly Keys image_keys, category_keys
     cdef readonly dict lists  # the fields of `images` and `categories`, by list and field
     cdef readonly list top_keys  # of the last block, if the file is an object
-    cdef readonly bint has_annotations, has_scores, has_areas, has_masks, has_keypoints
+    cdef readonly bint has_annotations, has_scores, has_areas, has_masks, has_keypoints, has_rotations
     cdef readonly Py_ssize_t count, problem_count, problem_record, problem
-    cdef readonly Py_ssize_t rotated, difficult, drawn_crowds  # counts of annotations with these further fields
+    cdef readonly Py_ssize_t angles, difficult, drawn_crowds  # counts of annotations with these further fields
     cdef bint stored_facts  # areas, ids and flags, which a results list does not carry
     cdef vector[int32_t] image, label, mask_size
     cdef vector[int64_t] mask_numbers_end, mask_text_end, keypoints_end
     cdef vector[double] box, score, area, annotation_id, mask_numbers, keypoints
-    cdef vector[uint8_t] flags, mask_kind
+    cdef vector[double] rotations, height_and_visibility
+    cdef vector[uint8_t] flags, mask_kind, rotation_form
     cdef vector[char] mask_text
 
     def __cinit__(self, bint want_shapes, size_t expected_rows):
@@ -364,6 +387,8 @@ cdef class Records:
         cdef int32_t image = -1, label = -1
         cdef double[4] box = [NAN, NAN, NAN, NAN]
         cdef double score = NAN, area = NAN, annotation_id = NAN, labelled_points = NAN
+        cdef double height = NAN, visibility = NAN
+        cdef Rotation rotation
         cdef int crowd = 0, ignore = 0, index
         cdef size_t box_length = 0
         cdef bint has_mask = False, has_points = False, has_attributes = False
@@ -373,6 +398,7 @@ cdef class Records:
         cdef ArrayIterator item
         cdef string_view key
         cdef ObjectIterator field = fields.begin()
+        rotation.form = 0
         while field != fields.end():
             key, value = field.key(), field.value()
             if named(key, "image_id", 8):
@@ -386,6 +412,8 @@ cdef class Records:
                     for index in range(4):
                         box[index] = as_number(dereference(item))
                         preincrement(item)
+                else:
+                    read_rotation(value, AS_FIVE_NUMBERS, 5, &rotation)
             elif named(key, "score", 5) or (score != score and named(key, "confidence", 10)):
                 score, self.has_scores = as_number(value), True
             elif named(key, "segmentation", 12):
@@ -394,9 +422,9 @@ cdef class Records:
                 points, has_points = value, not is_empty(value)
             elif named(key, "attributes", 10) and not value.get_object(nested):
                 has_attributes = True
-                self.count_unread_in(nested)
+                self.read_attributes(nested, &rotation)
             elif not self.stored_facts:
-                self.count_unread(key, value)
+                self.read_other(key, value, &rotation)
             elif named(key, "area", 4):
                 area, self.has_areas = as_number(value), True
             elif named(key, "iscrowd", 7):
@@ -407,17 +435,22 @@ cdef class Records:
                 ignore = as_flag(value)
             elif named(key, "num_keypoints", 13):
                 labelled_points = as_number(value)
+            elif named(key, "height", 6):
+                height = as_number(value)
+            elif named(key, "vis_ratio", 9):
+                visibility = as_number(value)
             else:
-                self.count_unread(key, value)
+                self.read_other(key, value, &rotation)
             preincrement(field)
 
         self.drawn_crowds += crowd > 0 and has_attributes and has_mask and not mask.get_object(nested)
-        cdef bint unboxed = box_length == 0 and (has_mask or has_points)
+        cdef bint is_rotated = rotation.form > AS_ROTATION and box_length in (0, 5)
+        cdef bint unboxed = box_length == 0 and not is_rotated and (has_mask or has_points)
         if image < 0:
             self.complain(BAD_IMAGE)
         elif label < 0:
             self.complain(BAD_CATEGORY)
-        elif box_length != 4 and not unboxed:
+        elif box_length != 4 and not unboxed and not is_rotated:
             self.complain(BAD_BOX)
         elif crowd < 0 or ignore < 0:
             self.complain(BAD_FLAG)
@@ -437,19 +470,42 @@ cdef class Records:
         if self.stored_facts:
             self.area.push_back(area)
             self.annotation_id.push_back(annotation_id)
+        if visibility == visibility:
+            self.height_and_visibility.resize(2 * self.count, NAN)
+            self.height_and_visibility.push_back(height if height == height else box[3])
+            self.height_and_visibility.push_back(visibility)
+        if rotation.form and not unboxed:
+            self.has_rotations = True
+            self.pad_rotations()
+            self.rotation_form.push_back(rotation.form)
+            self.rotations.insert(self.rotations.end(), &rotation.numbers[0], &rotation.numbers[0] + 8)
         return 0
 
-    cdef void count_unread(self, string_view key, Element value) noexcept nogil:
-        if named(key, "rotation", 8) or named(key, "angle", 5):
-            self.rotated += as_flag(value) > 0
+    cdef void read_other(self, string_view key, Element value, Rotation* rotation) noexcept nogil:
+        cdef size_t index
+        if named(key, "poly", 4):
+            read_rotation(value, AS_CORNERS, 8, rotation)
+        elif named(key, "obb", 3) or named(key, "rbox", 4):
+            read_rotation(value, AS_RADIANS, 5, rotation)
+        elif named(key, "rotation", 8) and not rotation.form and fabs(as_number(value)) > 0:
+            rotation.form = AS_ROTATION
+            for index in range(8):
+                rotation.numbers[index] = 0 if index else as_number(value)
+        elif named(key, "angle", 5):
+            self.angles += as_flag(value) > 0
         elif self.stored_facts and named(key, "difficult", 9):
             self.difficult += as_flag(value) > 0
 
-    cdef void count_unread_in(self, Object attributes) noexcept nogil:
+    cdef void read_attributes(self, Object attributes, Rotation* rotation) noexcept nogil:
         cdef ObjectIterator field = attributes.begin()
         while field != attributes.end():
-            self.count_unread(field.key(), field.value())
+            self.read_other(field.key(), field.value(), rotation)
             preincrement(field)
+
+    cdef int pad_rotations(self) except -1 nogil:
+        self.rotation_form.resize(self.count, 0)
+        self.rotations.resize(8 * self.count, 0)
+        return 0
 
     cdef bint add_keypoints(self, Element points, double* labelled) except -1 nogil:
         cdef size_t index = self.keypoints.size() + 2
@@ -521,6 +577,10 @@ cdef class Records:
             self.pad_masks()
         if self.has_keypoints:
             self.keypoints_end.resize(self.count, self.keypoints.size())
+        if self.has_rotations:
+            self.pad_rotations()
+        if self.height_and_visibility.size():
+            self.height_and_visibility.resize(2 * self.count, NAN)
         return 0
 
     def append(self, Records later not None, double share):
@@ -529,11 +589,12 @@ cdef class Records:
             if later.problem_count and not self.problem_count:
                 self.problem_record, self.problem = self.count + later.problem_record, later.problem
             self.problem_count += later.problem_count
-            self.rotated += later.rotated
+            self.angles += later.angles
             self.has_annotations = True
             self.has_scores |= later.has_scores
             self.has_masks = later.has_masks = self.has_masks or later.has_masks
             self.has_keypoints = later.has_keypoints = self.has_keypoints or later.has_keypoints
+            self.has_rotations = later.has_rotations = self.has_rotations or later.has_rotations
             self.pad_shapes()
             later.pad_shapes()
             self.image_keys.adopt(later.image_keys, later.image)
@@ -554,6 +615,8 @@ cdef class Records:
             extend(self.mask_text_end, later.mask_text_end, share)
             extend(self.keypoints, later.keypoints, share)
             extend(self.keypoints_end, later.keypoints_end, share)
+            extend(self.rotation_form, later.rotation_form, share)
+            extend(self.rotations, later.rotations, share)
             self.count += later.count
 
     def take_columns(self):
@@ -575,6 +638,9 @@ cdef class Records:
             "mask_text_end": exported(self.mask_text_end),
             "keypoints": exported(self.keypoints),
             "keypoints_end": exported(self.keypoints_end),
+            "rotation_form": exported(self.rotation_form),
+            "rotations": exported(self.rotations),
+            "height_and_visibility": exported(self.height_and_visibility),
         }
 
 

@@ -28,7 +28,7 @@ SHORT_RECORD_BYTES = 80
 GUESSES = 32
 LISTS = {
     "images": (
-        *("id", "file_name", "coco_url", "width", "height", "split"),
+        *("id", "file_name", "im_name", "coco_url", "width", "height", "split"),
         *("neg_category_ids", "not_exhaustive_category_ids"),
     ),
     "categories": ("id", "name", "supercategory", "frequency"),

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from harness.core.boxes import is_normalized, to_xywh
 from harness.core.names import Id, as_id, clean_name
 from harness.core.settings import Reading
 from harness.core.shapes import Masks, Ragged, ShapeColumn
+from harness.core.summaries import STATED_HEIGHT, VISIBILITY
 from harness.core.table import AREA, Classes, ImageLabels, Images, Source, Table
 from harness.findings import Code, Finding, InputError, counted, error, listed, note, quoted, warning
 from harness.formats import files
@@ -105,6 +107,14 @@ def _read_document(document: Document, reading: Reading) -> Table:
         normalized=is_normalized(layout),
         findings=() if is_list or has_scores else _id_findings(column("annotation_id", np.float64), source),
     )
+    if len(stated := column("height_and_visibility", np.float64).reshape(-1, 2)):
+        attributes = {**table.attributes, STATED_HEIGHT: stated[:, 0].copy(), VISIBILITY: stated[:, 1].copy()}
+        table = replace(table, attributes=attributes, source=replace(source, benchmark="citypersons"))
+    if records.has_rotations:
+        from harness.formats.coco.rotations import with_rotations
+
+        numbers = column("rotations", np.float64).reshape(-1, 8)
+        table = with_rotations(table, column("rotation_form", np.uint8), numbers, reading)
     return _in_split(table.noting(*_left_out(records, source)), lists.get("images", {}).get("split", []), reading)
 
 
@@ -118,8 +128,8 @@ def _without_repeats(fields: Fields) -> Fields:
 
 def _left_out(records: Records, source: Source) -> Iterator[Finding]:
     """pycocotools reads neither field, and its figures are the reference."""
-    if records.rotated:
-        yield left_out(source.path, "the rotation", records.rotated, UPRIGHT)
+    if records.angles and not records.has_rotations:
+        yield left_out(source.path, "`angle`", records.angles, UPRIGHT)
     if records.difficult:
         yield left_out(source.path, "`difficult`", records.difficult, f"{ORDINARY}, as in pycocotools")
 
@@ -197,9 +207,10 @@ def _listed_ids(fields: Fields, source: Source, noun: str, code: Code) -> list[I
 def _listed_images(fields: Fields, source: Source) -> Images:
     ids = _listed_ids(fields, source, "image", "repeated-image-ids")
     names = fields["file_name"]
-    if set(map(type, names)) != {str}:  # LVIS gives a URL only
+    if set(map(type, names)) != {str}:  # CityPersons has `im_name`, and LVIS a URL only.
         urls = [url.rpartition("/")[2] if isinstance(url, str) else None for url in fields["coco_url"]]
-        names = [url if name is None else str(name) for name, url in zip(names, urls, strict=True)]
+        choices = zip(names, fields["im_name"], urls, strict=True)
+        names = [next((str(name) for name in own if name is not None), None) for own in choices]
     named = any(names)
     if not all(names):
         names = [name or str(key) for name, key in zip(names, ids, strict=True)]

@@ -7,12 +7,16 @@ import numpy as np
 import orjson
 
 from harness.core.arrays import Ints
+from harness.core.boxes import from_xywh
 from harness.core.flags import COMPRESSED, IGNORE, NO_KEYPOINTS, POLYGONS, UNBOXED
 from harness.core.names import Id
 from harness.core.settings import Reading
 from harness.core.shapes import Masks
+from harness.core.summaries import CITYPERSONS, VISIBILITY
 from harness.core.table import Table
 from harness.formats.writing import category_ids, image_ids_of, require_sizes
+from harness.geometry import SHAPES, with_shape_areas
+from harness.geometry.quads import smallest_rectangles, unturned
 from harness.support.atomic import Content
 from harness.support.threads import spans
 
@@ -25,6 +29,8 @@ def write(table: Table, reading: Reading) -> dict[str, Content]:
     is_list = table.score is not None and (
         reading.side == "predictions" or not (table.images.named or table.classes.named)
     )
+    if not is_list and (outline := next((name for name in ("rotated", "mask") if name in table.shapes), None)):
+        table = with_shape_areas(table, SHAPES[outline])
     return {"": _pieces(table, is_list)}
 
 
@@ -96,6 +102,14 @@ def _annotations(table: Table, image_ids: list[Id], class_ids: list[Id], first_i
             "area": table.areas().tolist(),
             "iscrowd": table.crowd.astype(int).tolist(),
         }
+        if VISIBILITY in table.attributes:
+            columns["height"], columns["vis_ratio"] = (
+                table.attributes[name].tolist() for name in CITYPERSONS.attributes
+            )
+    if table.quads:  # The corners are exact, and the five numbers are what hotcoco reads.
+        box, radians = unturned(smallest_rectangles(table.quads.corners))
+        columns["obb"] = np.column_stack([from_xywh(box, "cxcywh"), radians]).tolist()
+        columns["poly"] = table.quads.corners.reshape(-1, 8).tolist()
     records = [dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True)]
     for row in np.flatnonzero(table.flagged(IGNORE)).tolist():
         records[row]["ignore"] = 1

@@ -140,6 +140,7 @@ def parse_long_number(at: Text, digits: Size, exponent: Size) -> cython.double:
 def split_rows(
     text: bytes,
     most_numbers: Size,
+    label_at: Size,
     offset: cython.longlong[::1],
     line: cython.int[::1],
     label: cython.int[::1],
@@ -151,12 +152,14 @@ def split_rows(
 
     A row's numbers are the last `most_numbers` or fewer fields, as far back as they are numbers, never the first
     field. What precedes them is its label. Returns the count of rows, of numbers, and the distinct labels.
+    Unless `label_at` is 0, the label is that field, if any, with any other words, and numbers may precede it.
     """
     begin: Text = text
     end: Text = begin + len(text)
     at: Text = begin
     first: Text
     field: Text
+    label_start: Text
     label_end: Text
     number_end: Text
     previous: Text = begin
@@ -170,6 +173,8 @@ def split_rows(
     filled: Size = 0
     lines: cython.int = 1
     skipped: Size
+    leading: Size  # how many numbers precede the label
+    place: Size
     index: Size
     flagged: cython.bint
     with cython.nogil:
@@ -178,8 +183,8 @@ def split_rows(
                 lines += at[0] == b"\n" or (at[0] == b"\r" and at[1] != b"\n")
                 at += 1
                 continue
-            first = label_end = at
-            flagged = False
+            first = label_start = label_end = at
+            flagged, leading, place = False, 0, 0
             values.clear()
             field_ends.clear()
             while at < end and not is_line_end(at[0]):
@@ -187,15 +192,18 @@ def split_rows(
                 at = at if number_end == cython.NULL else number_end
                 while at < end and not is_separator(at[0]) and not is_line_end(at[0]):
                     at += 1
-                if field != first and not flagged and (at == number_end or spells_no_number(field, at)):
+                if place != label_at and not flagged and (at == number_end or spells_no_number(field, at)):
                     values.push_back(value if at == number_end else NAN)
                     field_ends.push_back(at)
-                elif values.size() >= 4 and is_word(field, at, "difficult"):
+                elif label_at == 0 and values.size() >= 4 and is_word(field, at, "difficult"):
                     flagged = True
                 else:
+                    if label_end == first:
+                        label_start, leading = field, values.size()
                     label_end = at
-                    values.clear()
-                    field_ends.clear()
+                    values.resize(leading)
+                    field_ends.resize(leading)
+                place += 1
                 while at < end and is_separator(at[0]):
                     at += 1
             if first[0] == b"#" and (values.size() < 4 or is_separator(first[1])):
@@ -203,9 +211,9 @@ def split_rows(
             skipped = max(cython.cast(Size, values.size()) - most_numbers, 0)
             if skipped:
                 label_end = field_ends[skipped - 1]
-            if label_end - first != previous_length or memcmp(first, previous, previous_length):
-                previous, previous_length = first, label_end - first
-                slot = cython.address(codes[string(first, previous_length)])
+            if label_end - label_start != previous_length or memcmp(label_start, previous, previous_length):
+                previous, previous_length = label_start, label_end - label_start
+                slot = cython.address(codes[string(label_start, previous_length)])
                 if slot[0] == 0:
                     slot[0] = cython.cast(cython.int, codes.size())
             offset[rows], line[rows], label[rows], difficult[rows] = first - begin, lines, slot[0] - 1, flagged

@@ -1,10 +1,11 @@
-"""Text files whose rows are a label and then numbers, as columns. The per-image and per-class formats share this."""
+"""Text files whose rows are a label and numbers, as columns. The per-image and per-class formats share this."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from harness.core.arrays import Array, Floats, Ints
+from harness.core.arrays import Array, Bools, Floats, Ints
 from harness.core.flags import DIFFICULT
 from harness.core.shapes import Ragged
 from harness.core.table import Source
@@ -35,12 +36,21 @@ class Rows:
 
     def columns(self, first: int, count: int) -> Floats:
         """`count` numbers of each row, from its `first`."""
-        if len(self) and len(self.numbers.values) == len(self) * self.length.max():
+        if len(self) and len(self.numbers.values) == len(self) * self.length.max() == self.length.sum():
             return self.numbers.values.reshape(len(self), -1)[:, first : first + count]
         return self.numbers.values[self.numbers.starts[:, None] + np.arange(first, first + count)]
 
     def last(self, back: int = 1) -> Floats:
         return self.numbers.values[self.numbers.ends - back]
+
+    def are_numbers(self, count: int) -> Bools:
+        """Which rows are so many numbers and nothing else."""
+        return (self.length == count) & (self.label == (self.labels.index("") if "" in self.labels else -1))
+
+    def take(self, keep: Bools) -> Rows:
+        """`file_starts` and `lines` stay those of all the rows."""
+        columns = {name: getattr(self, name)[keep] for name in ("label", "length", "flags", "file")}
+        return replace(self, numbers=self.numbers.take(keep), **columns)
 
     def source(self, path: object, paths: Sequence[str], format: str) -> Source:
         return Source(
@@ -49,11 +59,17 @@ class Rows:
 
 
 def read_rows(
-    paths: Sequence[str], encoding: str | None, most_numbers: int = ANY_COUNT, per_class: bool = False
+    paths: Sequence[str],
+    encoding: str | None,
+    most_numbers: int = ANY_COUNT,
+    per_class: bool = False,
+    label_at: int | None = 0,
 ) -> Rows:
+    """`label_at` is the place of the label among a row's fields. Rows of numbers alone have an empty one."""
     per_task, most_bytes = (10, limits.INPUT_BYTES) if per_class else (files.FILES_PER_TASK, limits.RECORD_BYTES)
     tasks = [paths[span] for span in spans(len(paths), per_task)] or [[]]
-    parts = parallel_map(lambda task: _read_part(task, encoding, most_numbers, most_bytes), tasks)
+    place = -1 if label_at is None else label_at
+    parts = parallel_map(lambda task: _read_part(task, encoding, most_numbers, place, most_bytes), tasks)
     labels = merge_codes([(part_labels, columns[0]) for part_labels, columns in parts])
     label, length, numbers, difficult, lines, counts = map(np.concatenate, zip(*(c for _, c in parts), strict=True))
     limits.require_within(len(label), limits.ROWS, "The text files", "boxes")
@@ -63,7 +79,7 @@ def read_rows(
 
 
 def _read_part(
-    paths: Sequence[str], encoding: str | None, most_numbers: int, most_bytes: int
+    paths: Sequence[str], encoding: str | None, most_numbers: int, label_at: int, most_bytes: int
 ) -> tuple[list[str], tuple[Array, ...]]:
     contents = files.read_many(paths, most_bytes)
     text = b"\n".join(contents)
@@ -76,7 +92,7 @@ def _read_part(
     most = len(text) // 2 + 1  # This bounds rows and numbers. Pages that are never written cost nothing.
     offset, numbers, difficult = np.empty(most, np.longlong), np.empty(most), np.empty(most, np.uint8)
     line, label, length = (np.empty(most, np.int32) for _ in range(3))
-    rows, filled, labels = split_rows(text, most_numbers, offset, line, label, length, difficult, numbers)
+    rows, filled, labels = split_rows(text, most_numbers, label_at, offset, line, label, length, difficult, numbers)
     first_rows = np.searchsorted(offset[:rows], file_offsets)
     counts = np.diff(first_rows)
     # A file's lines are counted from its own start: its first row's line in the joined text, less what precedes it.

@@ -1,7 +1,8 @@
 """Pascal VOC XML: a folder with a file per image, or a devkit root with a split. The file's own stem is the key."""
 
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,7 @@ from lxml import etree
 
 from harness.core.arrays import Array, Floats, factorize
 from harness.core.boxes import is_normalized, to_xywh
-from harness.core.flags import DIFFICULT
+from harness.core.flags import DIFFICULT, OUTLINED
 from harness.core.names import without_picture_suffix
 from harness.core.settings import Reading
 from harness.core.table import Images, Source, Table
@@ -23,8 +24,9 @@ from harness.formats.xml_parsing import new_parser, parse_xml
 from harness.support.threads import spans
 
 CORNERS = {"xmin": 0, "ymin": 1, "xmax": 2, "ymax": 3}
+TURNED_FIELDS = ("cx", "cy", "w", "h", "angle")  # These are in roLabelImg's <robndbox>.
 # Tools add these to an object, as a tag or among its <attributes>. VOC's own scripts read none of them.
-UNREAD = dict.fromkeys(("rotation", "angle"), UPRIGHT) | dict.fromkeys(("ignore", "iscrowd", "is_crowd"), ORDINARY)
+UNREAD = {"angle": UPRIGHT} | dict.fromkeys(("ignore", "iscrowd", "is_crowd"), ORDINARY)
 
 
 @dataclass
@@ -38,6 +40,8 @@ class _Texts:
     corners: list[str | None] = field(default_factory=list)
     difficult: list[str | None] = field(default_factory=list)
     scores: list[str | None] = field(default_factory=list)
+    rotations: dict[int, str | None] = field(default_factory=dict)  # CVAT's, by object
+    turned: dict[int, list[str | None]] = field(default_factory=dict)  # roLabelImg's, by object
     unread: dict[str, list[int]] = field(default_factory=dict)  # the objects on which each such field is set
 
 
@@ -82,9 +86,12 @@ def read(folder: Folder, reading: Reading) -> Table:
     if nameless := [code for code, name in enumerate(labels) if not (name and name.strip())]:
         raise malformed(source.locate(int(np.argmax(label == nameless[0]))), "no <name>")
     classes, class_of_label = classes_of_labels([name or "" for name in labels], numbered=False)
+    unboxed = [row for row in texts.turned if texts.corners[4 * row : 4 * row + 4] == [None] * 4]
+    for row in unboxed:
+        texts.corners[4 * row : 4 * row + 4] = ["0"] * 4
     corners = _numbers(texts.corners, source, 4, "<bndbox>", "with numbers for xmin, ymin, xmax and ymax")
     scored = any(texts.scores)
-    return Table(
+    table = Table(
         Images([name[:-4] for name in names], known_sizes(texts.widths, texts.heights)),
         classes,
         np.repeat(np.arange(len(paths), dtype=np.int32), np.diff(starts, append=len(label))),
@@ -98,6 +105,26 @@ def read(folder: Folder, reading: Reading) -> Table:
             left_out(source.locate(rows[0]), f"<{tag}>", len(rows), UNREAD[tag]) for tag, rows in texts.unread.items()
         ),
     )
+    return _with_rotations(table, texts, unboxed, reading) if texts.rotations or texts.turned else table
+
+
+def _with_rotations(table: Table, texts: _Texts, unboxed: list[int], reading: Reading) -> Table:
+    """CVAT turns the <bndbox>. An object that has both a <robndbox> and a <bndbox> keeps the second as its box."""
+    from harness.geometry.quads import turned
+
+    source, angles, box = table.source, np.zeros(len(table)), table.box.copy()
+    rows = list(texts.rotations)
+    angles[rows] = _numbers(list(texts.rotations.values()), source, 1, "rotation", "that is a number", rows)
+    if not (rows := list(texts.turned)):
+        return turned(table, angles, reading.angle or "degrees-clockwise")
+    cells = [cell for own in texts.turned.values() for cell in own]
+    numbers = _numbers(cells, source, 5, "<robndbox>", "with numbers for cx, cy, w, h and angle", rows).reshape(-1, 5)
+    angles = np.radians(angles)
+    box[rows], angles[rows] = to_xywh(numbers[:, :4], "cxcywh"), numbers[:, 4]
+    rotated = turned(replace(table, box=box), angles, reading.angle or "radians-clockwise")
+    has_both = np.isin(np.arange(len(table)), sorted(set(rows) - set(unboxed))) & np.isfinite(rotated.box).all(axis=1)
+    flags = rotated.flags & ~(has_both * np.uint8(OUTLINED))
+    return replace(rotated, box=np.where(has_both[:, None], table.box, rotated.box), flags=flags)
 
 
 def _collect(root: etree._Element, path: str, texts: _Texts) -> None:
@@ -125,8 +152,10 @@ def _collect(root: etree._Element, path: str, texts: _Texts) -> None:
                 difficult = child.text
             elif tag == "score" or tag == "confidence":
                 score = child.text
-            elif tag in UNREAD or tag == "attributes":
-                _collect_unread(child, texts)
+            elif tag == "robndbox":
+                texts.turned[len(texts.names)] = [child.findtext(name) for name in TURNED_FIELDS]
+            elif tag in UNREAD or tag == "attributes" or tag == "rotation":
+                _collect_further(child, texts)
         texts.names.append(name)
         texts.corners += corners
         texts.difficult.append(difficult)
@@ -135,20 +164,27 @@ def _collect(root: etree._Element, path: str, texts: _Texts) -> None:
         raise malformed(f"{path} line {stray.sourceline}", "a <bndbox> that is not in <annotation><object>")
 
 
-def _collect_unread(element: etree._Element, texts: _Texts) -> None:
+def _collect_further(element: etree._Element, texts: _Texts) -> None:
     attributes = [(own.findtext("name"), own.findtext("value")) for own in element.iterchildren("attribute")]
     for name, value in attributes or [(str(element.tag), element.text)]:
-        if name in UNREAD and value and value.strip() and as_verdict(value) is not False:
+        if not (value and value.strip()) or as_verdict(value) is False:
+            continue
+        if name == "rotation":
+            texts.rotations[len(texts.names)] = value
+        elif name in UNREAD:
             texts.unread.setdefault(name, []).append(len(texts.names))
 
 
-def _numbers(texts: list[str | None], source: Source, per_object: int, field: str, expected: str) -> Floats:
+def _numbers(
+    texts: list[str | None], source: Source, per_object: int, field: str, expected: str, rows: Sequence[int] = ()
+) -> Floats:
+    """They are those of every object, or of the given rows."""
     cells = [text or "" for text in texts]
     with suppress(ValueError):
         return np.array(list(map(float, cells)), np.float64)
 
     def locate(at: int) -> str:
-        return source.locate(at // per_object)
+        return source.locate(rows[at // per_object] if rows else at // per_object)
 
     def refuse(at: int) -> InputError:
         found = f"; found {quoted(cells[at])}" if cells[at] else ""

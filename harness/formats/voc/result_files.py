@@ -1,17 +1,12 @@
 """The VOC devkit's results: a file per class, with rows `image score xmin ymin xmax ymax`."""
 
 import re
-from dataclasses import replace
 
-import numpy as np
-
-from harness.core.boxes import is_normalized, to_xywh
 from harness.core.settings import Reading
-from harness.core.table import Images, Table
-from harness.findings import InputError, listed
-from harness.formats.build import classes_of_labels, malformed, voc_pixels_for
+from harness.core.table import Table
+from harness.formats.build import voc_pixels_for
 from harness.formats.folders import Folder
-from harness.formats.rows.scan import read_rows
+from harness.formats.rows.per_class import read_class_rows
 from harness.formats.splits import choose_split
 
 # py-faster-rcnn puts a random salt after `comp4`; mmdetection and others drop the prefix.
@@ -31,34 +26,6 @@ def read(folder: Folder, reading: Reading) -> Table:
     found = {name: match.groups() for name in result_files(folder) if (match := FILE_NAME.search(name))}
     splits = sorted({split for split, _ in found.values()})
     split = choose_split(splits, reading.split if len(splits) > 1 else None, folder.root)
-    names = [name for name in found if found[name][0] == split]
-    classes, class_of_file = classes_of_labels([found[name][1] for name in names], numbered=False)
-    if len(classes) < len(names):
-        twice = [name for name, row in zip(names, class_of_file, strict=True) if (class_of_file == row).sum() > 1]
-        raise InputError.of(
-            "ambiguous-folder",
-            f"{folder.root} has several files for one class, as from more than one run: {listed(twice)}. "
-            "Give each run its own folder.",
-        )
-    paths = folder.paths(names)
-    rows = read_rows(paths, reading.encoding, most_numbers=5, per_class=True)
-    layout = reading.box or "xyxy"
-    source = replace(
-        rows.source(folder.root, paths, "voc-results"),
-        box=layout,
-        voc_pixels=voc_pixels_for(layout, reading),
-        is_results=True,
-    )
-    if len(short := np.flatnonzero(rows.length != 5)):
-        raise malformed(source.locate(int(short[0])), "expected `image score xmin ymin xmax ymax`")
-    return Table(
-        Images.unsized(rows.labels),
-        classes,
-        rows.label,
-        class_of_file[rows.file],
-        to_xywh(rows.columns(1, 4), layout, source.voc_pixels),
-        np.zeros(len(rows), np.uint8),
-        source,
-        score=rows.columns(0, 1)[:, 0].copy(),
-        normalized=is_normalized(layout),
-    )
+    class_of_file, layout = {name: own for name, (of, own) in found.items() if of == split}, reading.box or "xyxy"
+    pixels = voc_pixels_for(layout, reading)
+    return read_class_rows(folder, class_of_file, reading, "voc-results", "xmin ymin xmax ymax", layout, pixels)[0]

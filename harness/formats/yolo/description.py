@@ -1,14 +1,16 @@
 """A data.yaml or darknet's obj.data: its classes, and where the split to be read lies."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from harness.core.settings import Reading
 from harness.core.table import Classes
+from harness.core.values import positive_numbers
 from harness.findings import Finding, InputError, listed, note
 from harness.formats import files
-from harness.formats.class_lists import classes_in, read_class_list, read_yaml
+from harness.formats.class_lists import NOTHING, classes_in, read_class_list, read_yaml
 from harness.formats.splits import choose_split, purpose_of
 from harness.formats.yolo.paths import Place, find, folder_above
 from harness.formats.yolo.read import RowHints
@@ -27,9 +29,21 @@ class Description:
     @property
     def hints(self) -> RowHints:
         shape = self.content.get("kpt_shape")
-        if isinstance(shape, list) and len(shape) == 2 and all(re.fullmatch("[0-9]{1,6}", str(n)[:9]) for n in shape):
-            return RowHints(True, int(shape[0]) * int(shape[1]))
-        return RowHints(True)
+        if not (
+            isinstance(shape, list) and len(shape) == 2 and all(re.fullmatch("[0-9]{1,6}", str(n)[:9]) for n in shape)
+        ):
+            return RowHints(True)
+        count, size = map(int, shape)
+        return RowHints(True, count * size, size if size in (2, 3) else None, self._sigmas(count))
+
+    def _sigmas(self, count: int) -> tuple[float, ...] | None:
+        if (written := self.content.get("kpt_oks_sigmas")) in (*NOTHING, []):
+            return None
+        with suppress(ValueError):
+            if len(sigmas := positive_numbers(written)) == count:
+                return sigmas
+        message = f"{self.path}: `kpt_oks_sigmas` must be {count} numbers above 0, one for each point of `kpt_shape`."
+        raise InputError.of("malformed-file", message)
 
     @lazy
     def roots(self) -> list[Path]:

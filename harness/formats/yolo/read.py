@@ -5,7 +5,7 @@ table carries the others as rivals, for the overlap with the ground truth to set
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -24,6 +24,7 @@ from harness.findings import InputError, counted, quoted, raise_errors
 from harness.formats.build import classes_of_labels, malformed, padded_twins, voc_pixels_for
 from harness.formats.rows.scan import Rows, read_rows
 from harness.formats.yolo.joined import joined_rows
+from harness.support.deferred import deferred
 from harness.support.frozen import frozen
 
 SAMPLE_ROWS = 2000
@@ -32,6 +33,9 @@ POINT_REACH = 0.6  # A point lies within so much of its box's side from the cent
 POINTS_IN_BOX = 0.75  # A pose has this share of its points in its box, since a hand or a foot may stick out.
 _NUMBERS_IN_NAME = re.compile(r"(?:[ \t,;]+-?\d[\d.]*){4}")
 
+_with_polygons = deferred("formats.yolo.shapes", "with_polygons")
+_with_poses = deferred("formats.yolo.shapes", "with_poses")
+
 
 @frozen
 class RowHints:
@@ -39,6 +43,8 @@ class RowHints:
 
     described: bool = False
     keypoint_numbers: int | None = None
+    point_size: int | None = None  # how many of those each point has
+    sigmas: tuple[float, ...] | None = None
 
 
 class LabelFile(NamedTuple):
@@ -54,6 +60,7 @@ class _Meaning:
     row: RowKind | Literal["box"]
     numbers: Floats  # the four of the box
     score: Floats | None
+    with_shapes: Callable[[Table], Table] = lambda table: table
 
 
 def read_labels(
@@ -105,7 +112,8 @@ def read_labels(
         box = meaning.numbers if meaning.row == "polygon" else to_xywh(meaning.numbers, layout, source.voc_pixels)
         score = None if meaning.score is None else np.ascontiguousarray(meaning.score)
         described = replace(source, row=meaning.row, is_row_settled=settled)
-        return Table(images, classes, image, label, box, flags, described, score, normalized=is_normalized(layout))
+        boxes = Table(images, classes, image, label, box, flags, described, score, normalized=is_normalized(layout))
+        return meaning.with_shapes(boxes)
 
     doubts = [] if reading.row or not numbered or hints.keypoint_numbers else joined_rows(rows, source, reading)
     raise_errors(doubts)
@@ -214,9 +222,9 @@ def _meaning_of(rows: Rows, source: Source, kind: RowKind, reading: Reading, hin
     if wrong.any():
         raise _uneven(rows, source, wrong, reading)
     if kind == "polygon":
-        return _Meaning(kind, _polygon_boxes(rows, scored, source), rows.last() if scored else None)
+        return _polygons(rows, scored, source, reading)
     if kind == "pose":
-        return _pose(rows, reading, hints.keypoint_numbers)
+        return _pose(rows, reading, hints)
     if kind == "score-second":
         return _Meaning(kind, rows.columns(1, 4), rows.columns(0, 1)[:, 0])
     score = rows.columns(4, 1)[:, 0]
@@ -263,7 +271,7 @@ def _inside_image(box: Floats) -> Array:
     return inside_image(box, 1.0, SLACK)
 
 
-def _polygon_boxes(rows: Rows, scored: bool, source: Source) -> Floats:
+def _polygons(rows: Rows, scored: bool, source: Source, reading: Reading) -> _Meaning:
     points = np.delete(rows.numbers.values, rows.numbers.ends - 1) if scored else rows.numbers.values
     counts = rows.length // 2
     starts = np.cumsum(counts) - counts
@@ -271,15 +279,16 @@ def _polygon_boxes(rows: Rows, scored: bool, source: Source) -> Floats:
     boxes = to_xywh(np.hstack([low, np.maximum.reduceat(points.reshape(-1, 2), starts)]), "xyxy")
     plain = counts == 2
     boxes[plain] = to_xywh(rows.columns(0, 4)[plain], source.box, source.voc_pixels)
-    return boxes
+    score = rows.last() if scored else None
+    return _Meaning("polygon", boxes, score, lambda table: _with_polygons(table, points, 2 * counts, reading.shapes))
 
 
-def _pose(rows: Rows, reading: Reading, keypoint_numbers: int | None) -> _Meaning:
+def _pose(rows: Rows, reading: Reading, hints: RowHints) -> _Meaning:
     """Points have two or three numbers, so only the values tell whether one more is a score."""
     extra = int(rows.length[0]) - 4
-    if keypoint_numbers is not None:
-        scored = extra > keypoint_numbers
-    elif reading.side == "truth" or not _could_be_scores(rows.last()):
+    if hints.keypoint_numbers is not None:
+        scored = extra > hints.keypoint_numbers
+    elif reading.side == "truth" or _has_visibility_flags(rows, extra) or not _could_be_scores(rows.last()):
         scored = False
     else:
         # The size of a point that leaves nothing over, and that which leaves one number for a score.
@@ -288,7 +297,21 @@ def _pose(rows: Rows, reading: Reading, keypoint_numbers: int | None) -> _Meanin
             scored = (3 if _has_third_values(rows, extra) else 2) in with_score
         else:
             scored = bool(with_score)
-    return _Meaning("pose", rows.columns(0, 4), rows.last() if scored else None)
+    meaning, count = _Meaning("pose", rows.columns(0, 4), rows.last() if scored else None), extra - scored
+    sizes = [size for size in ([hints.point_size] if hints.point_size else (2, 3)) if count > 0 and count % size == 0]
+    if not (reading.shapes and sizes):
+        return meaning
+    size = sizes[-1] if len(sizes) == 1 or _has_visibility_flags(rows, count) or _has_third_values(rows, count) else 2
+    return replace(meaning, with_shapes=lambda table: _with_poses(table, rows.columns(4, count), size, hints.sigmas))
+
+
+def _has_visibility_flags(rows: Rows, extra: int) -> bool:
+    """Whether every third number is 0, 1 or 2, as in labels. A corner may be 0 or 1 too."""
+    if extra <= 0 or extra % 3:
+        return False
+    visibility = rows.columns(4, extra)[:, 2::3]
+    has_flags = np.isin(visibility, (0, 1, 2)).all() and visibility.any()
+    return bool(has_flags and (visibility.max() == 2 or _share_in_box(rows, extra, 3).mean() >= POINTS_IN_BOX))
 
 
 def _share_in_box(rows: Rows, extra: int, step: int) -> Floats:
@@ -307,13 +330,9 @@ def _has_third_values(rows: Rows, extra: int) -> bool:
 
 def _polygon_or_pose(rows: Rows, polygons: _Meaning, reading: Reading) -> tuple[list[_Meaning], bool]:
     extra = int(rows.length[0]) - 4
-    pose = _pose(rows, reading, None)
-    visibility = rows.columns(4, extra)[:, 2::3]
-    has_flags = extra % 3 == 0 and np.isin(visibility, (0, 1, 2)).all() and visibility.any()
-    if has_flags and (
-        visibility.max() == 2 or _share_in_box(rows, extra, 3).mean() >= POINTS_IN_BOX
-    ):  # A corner may be 0 or 1.
-        return [replace(pose, score=None)], True
+    pose = _pose(rows, reading, RowHints())
+    if _has_visibility_flags(rows, extra):
+        return [pose], True
     shares = _share_in_box(rows, extra, 3 if _has_third_values(rows, extra) else 2)
     like_poses = float(np.mean(shares >= POINTS_IN_BOX))
     if like_poses < 0.9:  # Nearly every real pose passes.

@@ -7,6 +7,7 @@ from typing import Any
 from harness.analysis.explain import Change, Explanation, Lead
 from harness.core.options import flag, rule_name
 from harness.core.overrides import rule_text
+from harness.core.protocols import PROTOCOLS
 from harness.core.results import difference
 from harness.findings import counted
 from harness.report import grids
@@ -25,8 +26,13 @@ def _arguments(changes: Iterable[Change]) -> list[str]:
     ]
 
 
-def lead_command(lead: Lead, command: Sequence[str]) -> str:
-    return shlex.join([*command, "--protocol", lead.variant.protocol, *_arguments(lead.variant.changes)])
+def _changes(lead: Lead, explanation: Explanation) -> dict[str, Any]:
+    is_given = explanation.shape and PROTOCOLS[lead.variant.protocol].shape == "box"
+    return ({"shape": explanation.shape} if is_given else {}) | dict(lead.variant.changes)
+
+
+def lead_command(lead: Lead, explanation: Explanation, command: Sequence[str]) -> str:
+    return shlex.join([*command, "--protocol", lead.variant.protocol, *_arguments(_changes(lead, explanation).items())])
 
 
 def explanation_text(explanation: Explanation, command: Sequence[str], width: int) -> str:
@@ -47,6 +53,8 @@ def explanation_text(explanation: Explanation, command: Sequence[str], width: in
         "Others change nothing here."
     )
     parts = [grid_text(grid, width), wrapped(heading, width), grid_text(changes, width)]
+    if explanation.shape:
+        parts.insert(0, f"Both sides are rotated, so each protocol for boxes has --shape {explanation.shape}.")
     if explanation.goals:
         parts += _search_text(explanation, command, width)
     return paragraphs(*parts)
@@ -70,7 +78,7 @@ def _search_text(explanation: Explanation, command: Sequence[str], width: int) -
             f"{name} {goal.figure.show(value)}" for goal, (name, value) in zip(goals, lead.values.items(), strict=True)
         )
         lines.append(f"  {', '.join(values)}  {_meaning(lead, explanation)}")
-        lines.append(f"    {printable(lead_command(lead, command))}")
+        lines.append(f"    {printable(lead_command(lead, explanation, command))}")
     if (more := len(explanation.leads) - MOST_LEADS) > 0:
         lines.append(f"  and {more} more, which --json lists")
     return ["\n".join(lines), wrapped(advice, width)]
@@ -82,19 +90,19 @@ def _meaning(lead: Lead, explanation: Explanation) -> str:
             return f"{counted(explanation.unpredicted_images, 'image')} without predictions left out"
         return f"{rule_name(rule)} {rule_text(rule, value)}"
 
-    return ", ".join([lead.variant.protocol, *(meaning(*change) for change in lead.variant.changes)])
+    return ", ".join([lead.variant.protocol, *(meaning(*change) for change in _changes(lead, explanation).items())])
 
 
 def explanation_record(explanation: Explanation, command: Sequence[str]) -> dict[str, Any]:
     leads = [
         {
             "protocol": lead.variant.protocol,
-            "changes": dict(lead.variant.changes),
+            "changes": _changes(lead, explanation),
             "metric": next(iter(lead.values)),
             "value": next(iter(lead.values.values())),
             "values": lead.values,
             "meaning": _meaning(lead, explanation),
-            "command": lead_command(lead, command),
+            "command": lead_command(lead, explanation, command),
         }
         for lead in explanation.leads
     ]

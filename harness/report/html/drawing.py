@@ -6,7 +6,7 @@ from typing import Any
 
 from harness.core.options import ChartFormat
 from harness.core.results import Board, Columns, Entry, Run
-from harness.geometry import SHAPES
+from harness.geometry import shape_of
 from harness.support.frozen import frozen
 from harness.support.isolation import isolated
 
@@ -39,7 +39,7 @@ def _sheets(boards: Sequence[Board]) -> list[Sheet]:
             dataset=board.dataset,
             protocol=board.protocol_label,
             headline=board.protocol.headline,
-            measure=SHAPES[board.protocol.shape].measure,
+            measure=shape_of(board.protocol).measure,
             thresholds=board.protocol.iou,
             focus=board.protocol.focus,
             entries=drawn_entries(board),

@@ -25,6 +25,7 @@ DETAILED_BOARDS = 6
 CLASS_CURVES = 12_000  # over all boards and models
 PICTURE_BYTES = 2_500_000
 DRAWN_BOXES = 6000
+POINTS_PER_BOX = 8  # So many points of an outline take as many bytes as a box.
 TABLE_ROWS = 10
 ERROR_MEANINGS = {
     "Cls": "wrong class",
@@ -52,10 +53,13 @@ class _Pictures:
                 self.bytes_left -= len(small.uri)
             if path in self.embedded and self.boxes_left > 0:
                 number, small = self.embedded[path]
-                self.boxes_left -= len(shown["boxes"])
+                points = sum(len(line) for *_, lines in shown["boxes"] for line in lines)
+                self.boxes_left -= len(shown["boxes"]) + points // POINTS_PER_BOX
                 size = shown["size"] if all(shown["size"]) else small.original
                 scale = np.tile(np.divide((small.width, small.height), size), 2)
-                boxes = [(outcome, name, score, *_drawn(box, scale)) for outcome, name, score, *box in shown["boxes"]]
+                boxes = [
+                    (*words, box and _drawn(box, scale), _path(lines, scale)) for *words, box, lines in shown["boxes"]
+                ]
                 frames.append({"name": shown["image"], "number": number, "picture": small, "boxes": boxes})
         return frames
 
@@ -63,6 +67,12 @@ class _Pictures:
 def _drawn(box: list[float], scale: Floats) -> list[float]:
     """In the thumbnail's pixels. SVG allows no negative width or height."""
     return (np.maximum(box, [-np.inf, -np.inf, 0, 0]) * scale).round(1).tolist()
+
+
+def _path(lines: list[list[list[float]]], scale: Floats) -> str:
+    """SVG's commands for these lines, in the thumbnail's pixels."""
+    scaled = (np.multiply(line, scale[:2]).round(1).ravel().tolist() for line in lines)
+    return "".join("M" + " ".join(f"{number:g}" for number in line) for line in scaled)
 
 
 def _first_rows(columns: Columns) -> Columns:

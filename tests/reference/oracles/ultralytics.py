@@ -22,12 +22,31 @@ RELEASES = {
     "ultralytics-8.4.176": "ultralytics-8.4.190",
 }
 _WANTED = {
-    "utils/metrics.py": {"box_iou", "smooth", "compute_ap", "ap_per_class", "_TRAPZ", "_AP_X"},
+    "utils/metrics.py": {
+        *("box_iou", "smooth", "compute_ap", "ap_per_class", "_TRAPZ", "_AP_X"),
+        *("kpt_iou", "batch_probiou", "_get_covariance_matrix"),
+    },
     "engine/validator.py": {"match_predictions"},
 }
 
 
-def ultralytics_scores(scene: Scene, protocol: str) -> Scores:
+def by_boxes(api, objects, results):
+    return api.box_iou(_corners(objects), _corners(results))
+
+
+def by_probiou(api, objects, results):
+    """Its float32 is left out, so that no pair falls on the other side of a threshold by rounding."""
+    return api.batch_probiou(*(_tensor([record["obb"] for record in records]) for records in (objects, results)))
+
+
+def by_keypoints(sigmas, api, objects, results):
+    true, found = (
+        _tensor([np.reshape(own["keypoints"], (-1, 3)) for own in side], float) for side in (objects, results)
+    )
+    return api.kpt_iou(true, found, _tensor([0.53 * own["bbox"][2] * own["bbox"][3] for own in objects]), sigmas)
+
+
+def ultralytics_scores(scene: Scene, protocol: str, measure=by_boxes) -> Scores:
     """AP, AP50, AP75, P and R from the release that stands for the protocol.
 
     The steps before its validator are done here: crowds and repeated labels go, and an image keeps 300 detections.
@@ -40,7 +59,7 @@ def ultralytics_scores(scene: Scene, protocol: str) -> Scores:
         objects = list({(o["category_id"], *o["bbox"]): o for o in objects}.values())
         results = sorted((r for r in scene.results if r["image_id"] == image), key=lambda r: -r["score"])[:300]
         if objects and results:
-            overlaps = api.box_iou(_corners(objects), _corners(results))
+            overlaps = measure(api, objects, results)
             hits.append(api.match_predictions(validator, _classes(results), _classes(objects), overlaps))
         else:
             hits.append(np.zeros((len(results), 10), dtype=bool))
@@ -83,6 +102,22 @@ class _Tensor(np.ndarray):
     def clamp_(self, lowest):
         return np.maximum(self, lowest)
 
+    def clamp(self, lowest, highest):
+        return np.clip(self, lowest, highest)
+
+    def split(self, size, dim):
+        return np.split(self, self.shape[dim] // size, dim)
+
+    def __getattr__(self, name):
+        function = {"pow": np.power, "exp": np.exp, "log": np.log, "sqrt": np.sqrt, "cos": np.cos, "sin": np.sin}.get(
+            name
+        )
+        return functools.partial(function, self) if function else object.__getattribute__(self, name)
+
+
+def _joined(tensors, dim):
+    return _tensor(np.concatenate(tensors, dim))
+
 
 def _tensor(values, dtype=None, device=None):
     return np.asarray(values, dtype=dtype).view(_Tensor)
@@ -101,7 +136,9 @@ def _functions(release):
     namespace = {
         "np": np,
         "Path": Path,
-        "torch": SimpleNamespace(tensor=_tensor, from_numpy=_tensor, bool=bool, min=np.minimum, max=np.maximum),
+        "torch": SimpleNamespace(
+            tensor=_tensor, from_numpy=_tensor, cat=_joined, bool=bool, min=np.minimum, max=np.maximum
+        ),
         "checks": SimpleNamespace(check_version=lambda *_: hasattr(np, "trapezoid")),  # asked only "is NumPy 2?"
     }
     for file, wanted in _WANTED.items():

@@ -1,10 +1,9 @@
-"""Overlap of run-length masks and of keypoints. Compiled.
+"""Overlap of run-length masks and of their boundaries. Compiled.
 
 A mask is the positions, counted down the columns, at which it turns on and off: on, off, on, off and so on.
 """
 
 import cython
-from cython.cimports.libc.math import exp
 from cython.cimports.libcpp.vector import vector
 
 Size = cython.typedef(cython.Py_ssize_t)
@@ -53,6 +52,14 @@ def decode(
         second_last, last = last, run
         count += 1
     return area if position == pixels and pixels >> 32 == 0 else -1
+
+
+def mask_edges(text: bytes, pixels: Position) -> list:
+    """Those of one mask, as far as it is sound."""
+    edges: vector[cython.uint]
+    start: cython.p_const_uchar = text
+    decode(start, len(text), pixels, cython.address(edges))
+    return edges
 
 
 def measure_masks(
@@ -123,13 +130,85 @@ def shared_pixels(
     return shared
 
 
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(-1)
+def keep_overlap_with_shift(edges: cython.pointer[vector[Position]], shift: Position) -> cython.int:
+    """Keep of a mask what is also in the same mask moved on by so many positions."""
+    count: Size = edges.size()
+    first: Size = 0
+    second: Size = 0
+    size: Size = 0
+    is_behind: cython.bint
+    edges.resize(3 * count + 2)
+    own: cython.pointer[Position] = edges.data()
+    kept: cython.pointer[Position] = own + count
+    while first < count and second < count:
+        kept[size], kept[size + 1] = max(own[first], own[second] + shift), min(own[first + 1], own[second + 1] + shift)
+        size += 2 * (kept[size] < kept[size + 1])
+        is_behind = own[first + 1] <= own[second + 1] + shift
+        first += 2 * is_behind
+        second += 2 * (1 - is_behind)
+    for first in range(size):
+        own[first] = kept[first]
+    edges.resize(size)
+    return 0
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(-1)
+def append_boundary(
+    mask: cython.p_const_uint,
+    count: Size,
+    height: cython.uint,
+    depth: Position,
+    core: cython.pointer[vector[Position]],
+    edges: cython.pointer[vector[cython.uint]],
+) -> Position:
+    """Append the edges of a mask less its core, and return the area between them. `core` is scratch.
+
+    The core is what is left after erosion by a square: down each column first, and then across ever more columns.
+    """
+    at: Size = 0
+    inner: Size = 0
+    start: Position
+    end: Position
+    area: Position = 0
+    columns: Position = 1
+    core.clear()
+    while at < count:
+        start = mask[at]
+        while at + 2 < count and mask[at + 2] == mask[at + 1]:  # A gap of no pixels parts nothing.
+            at += 2
+        area += mask[at + 1] - start
+        while mask[at + 1] - start > 2 * depth:
+            end = min(cython.cast(Position, mask[at + 1]), start - cython.cast(cython.uint, start) % height + height)
+            if end - start > 2 * depth:
+                core.push_back(start + depth)
+                core.push_back(end - depth)
+            start = end
+        at += 2
+    while columns <= 2 * depth and not core.empty():
+        keep_overlap_with_shift(core, min(columns, 2 * depth + 1 - columns) * height)
+        columns *= 2
+    for at in range(count):  # The core lies within the mask, so all their edges in order are those of the boundary.
+        while inner < cython.cast(Size, core.size()) and core[0][inner] - depth * height < mask[at]:
+            edges.push_back(cython.cast(cython.uint, core[0][inner] - depth * height))
+            area += -core[0][inner] if inner & 1 else core[0][inner]
+            inner += 1
+        edges.push_back(mask[at])
+    return area
+
+
 def mask_ious(
     pair_starts: cython.const[cython.int][::1],
     pair_object: cython.const[cython.int][::1],
     text: cython.const[cython.uchar][::1],
     starts: cython.const[cython.longlong][::1],
     ends: cython.const[cython.longlong][::1],
-    pixels: cython.const[cython.longlong][::1],
+    size: cython.const[cython.int][:, ::1],
+    depth: cython.const[cython.longlong][::1],
     object_text: cython.const[cython.uchar][::1],
     object_starts: cython.const[cython.longlong][::1],
     object_ends: cython.const[cython.longlong][::1],
@@ -138,10 +217,19 @@ def mask_ious(
     floor: cython.double,
     iou: cython.double[::1],
 ) -> Size:
-    """The IoU of each pair that may reach `floor`, else 0. Returns the first damaged detection, or -1."""
+    """The IoU of each pair that may reach `floor`, else 0. Returns the first damaged detection, or -1.
+
+    Given each detection's depth of boundary, it is the lesser of that and the boundaries' IoU, except with a crowd.
+    """
     own: vector[cython.uint]
     decoded: vector[cython.uint]  # the objects met so far, each decoded once
     places: vector[Size]
+    core: vector[Position]
+    rim: vector[cython.uint]  # the detection's boundary
+    rims: vector[cython.uint]  # the objects' boundaries, each made once
+    rim_places: vector[Size]  # for each object, where its boundary starts and ends, and its area
+    rim_area: Position
+    pixels: Position
     detection: Size
     at: Size
     other: Size
@@ -150,15 +238,18 @@ def mask_ious(
     smaller: cython.double
     damaged: Size = -1
     places.resize(2 * object_starts.shape[0], -1)
+    rim_places.resize(3 * object_starts.shape[0] if depth.shape[0] else 0, -1)
     with cython.nogil:
         for detection in range(starts.shape[0]):
             if pair_starts[detection] == pair_starts[detection + 1]:
                 continue
             own.clear()
+            rim.clear()
+            pixels, rim_area = cython.cast(Position, size[detection, 0]) * size[detection, 1], 0
             area = decode(
                 cython.address(text[0]) + starts[detection],
                 ends[detection] - starts[detection],
-                pixels[detection],
+                pixels,
                 cython.address(own),
             )
             if area < 0:
@@ -177,7 +268,7 @@ def mask_ious(
                     decode(
                         cython.address(object_text[0]) + object_starts[other],
                         object_ends[other] - object_starts[other],
-                        pixels[detection],
+                        pixels,
                         cython.address(decoded),
                     )
                     places[2 * other + 1] = decoded.size()
@@ -188,67 +279,33 @@ def mask_ious(
                     decoded.data() + places[2 * other + 1],
                 )
                 iou[at] = shared / (area if object_is_crowd[other] else area + object_area[other] - shared)
+                if not depth.shape[0] or object_is_crowd[other] or iou[at] < floor:
+                    continue
+                if rim.empty():
+                    rim_area = append_boundary(
+                        own.data(),
+                        own.size(),
+                        size[detection, 0],
+                        depth[detection],
+                        cython.address(core),
+                        cython.address(rim),
+                    )
+                if rim_places[3 * other] < 0:
+                    rim_places[3 * other] = rims.size()
+                    rim_places[3 * other + 2] = append_boundary(
+                        decoded.data() + places[2 * other],
+                        places[2 * other + 1] - places[2 * other],
+                        size[detection, 0],
+                        depth[detection],
+                        cython.address(core),
+                        cython.address(rims),
+                    )
+                    rim_places[3 * other + 1] = rims.size()
+                shared = shared_pixels(
+                    rim.data(),
+                    rim.data() + rim.size(),
+                    rims.data() + rim_places[3 * other],
+                    rims.data() + rim_places[3 * other + 1],
+                )
+                iou[at] = min(iou[at], shared / (rim_area + rim_places[3 * other + 2] - shared))
     return damaged
-
-
-def keypoint_similarities(
-    pair_starts: cython.const[cython.int][::1],
-    pair_object: cython.const[cython.int][::1],
-    points: cython.const[cython.double][::1],
-    starts: cython.const[cython.longlong][::1],
-    object_points: cython.const[cython.double][::1],
-    object_starts: cython.const[cython.longlong][::1],
-    object_ends: cython.const[cython.longlong][::1],
-    object_box: cython.const[cython.double][:, ::1],
-    object_area: cython.const[cython.double][::1],
-    variances: cython.const[cython.double][::1],
-    floor: cython.double,
-    similarity: cython.double[::1],
-) -> None:
-    """COCO's object keypoint similarity, or 0 where too few points are near for it to reach `floor`.
-
-    Points are x, y and a visibility that is above 0 where labelled.
-    """
-    squares: vector[cython.double]
-    near: Size
-    count: Size
-    detection: Size
-    at: Size
-    other: Size
-    point: Size
-    labelled: Size
-    axis: Size
-    found: cython.p_const_double
-    true: cython.p_const_double
-    gap = cython.declare(cython.double[2])
-    total: cython.double
-    area: cython.double
-    squares.resize(variances.shape[0])
-    with cython.nogil:
-        for detection in range(starts.shape[0]):
-            found = cython.address(points[0]) + starts[detection]
-            for at in range(pair_starts[detection], pair_starts[detection + 1]):
-                other, labelled, near, total = pair_object[at], 0, 0, 0
-                true = cython.address(object_points[0]) + object_starts[other]
-                area = object_area[other] + 2.220446049250313e-16
-                for point in range((object_ends[other] - object_starts[other]) // 3):
-                    labelled += true[3 * point + 2] > 0
-                for point in range(variances.shape[0]):
-                    for axis in range(2):
-                        if labelled:
-                            gap[axis] = found[3 * point + axis] - true[3 * point + axis]
-                        else:  # the distance to the box, grown by its own size on every side
-                            gap[axis] = max(
-                                0.0, (object_box[other, axis] - object_box[other, axis + 2]) - found[3 * point + axis]
-                            ) + max(
-                                0.0,
-                                found[3 * point + axis] - (object_box[other, axis] + object_box[other, axis + 2] * 2),
-                            )
-                    squares[point] = gap[0] * gap[0] + gap[1] * gap[1]
-                    near += (squares[point] < 6 * variances[point] * area) & (not labelled or true[3 * point + 2] > 0)
-                count = labelled if labelled else variances.shape[0]
-                if near + 0.05 * (count - near) >= floor * count:  # a point that is not near adds under exp(-3)
-                    for point in range(variances.shape[0]):
-                        if not labelled or true[3 * point + 2] > 0:
-                            total += exp(-(squares[point] / variances[point] / area / 2))
-                similarity[at] = total / count

@@ -1,0 +1,164 @@
+"""Whether the angles of rotated boxes are in the unit and the direction that they were read in."""
+
+from dataclasses import replace
+from itertools import filterfalse
+
+import numpy as np
+
+from harness.alignment.contest import CERTAIN_LEAD, CLEAR_LEAD, ENOUGH_OBJECTS, LEAST_GAIN, TIGHT_IOU, TIGHT_SHARE
+from harness.alignment.evidence import CLEARLY, MOST_BOXES, ON_OBJECT, confident_rows, is_better, lead
+from harness.alignment.row_checks import check_angle_range, unstated_angles
+from harness.alignment.truth import Truth
+from harness.core.arrays import Floats, distinct
+from harness.core.boxes import may_be_radians, to_xywh
+from harness.core.options import ANGLE_KINDS
+from harness.core.settings import Reading
+from harness.core.table import ANGLE, Table
+from harness.findings import Finding, error, has_error, note, warning
+from harness.geometry.pairs import ANY_OVERLAP, Pairs, find_pairs, index_boxes
+from harness.geometry.quads import bounds_of, clockwise_radians, turned_corners, unturned, upright_corners
+from harness.geometry.rotated import corners_of, polygon_ious
+from harness.support.frozen import frozen, lazy
+
+SAME_IOU = 1e-6
+MOST_FOR_OPEN_ANGLES = 4000  # Where both sides are read the wrong way round, their overlap is only a little worse.
+
+
+Option = tuple[str, str]  # the name and the value of one that would have a side read in another way
+
+
+@frozen
+class _Side:
+    """Some rows of the ground truth or of the predictions."""
+
+    table: Table
+    reading: Reading
+    corners: Floats
+
+    @lazy
+    def other_readings(self) -> dict[Option, Floats]:
+        source, angles = self.table.source, self.table.attributes.get(ANGLE)
+        if angles is None or not source.angle:
+            return {}
+        box = unturned(self.corners)[0]
+        kinds = [own for own in ANGLE_KINDS if own != source.angle and ("degrees" in own or may_be_radians(angles))]
+        readings = {("angle", str(kind)): turned_corners(box, clockwise_radians(angles, kind)) for kind in kinds}
+        if source.box == "cxcywh" and not self.reading.box:  # Five numbers may start with a corner.
+            readings["box", "xywh"] = self.corners + box[:, None, 2:] / 2
+        return readings
+
+    def is_flattened_by(self, option: Option | None) -> bool:
+        return option is not None and "degrees" in option[1] and "radians" in str(self.table.source.angle)
+
+    def flattened(self) -> Floats:
+        return upright_corners(unturned(self.corners)[0])
+
+
+@frozen
+class _Rival:
+    sides: tuple[_Side, ...]  # those that it reads in another way
+    option: Option | None  # None for corners that are mirrored
+    iou: Floats  # each detection's best
+
+
+def _at_any_angle(table: Table) -> Floats:
+    """A square that holds each box however it is turned."""
+    box = table.box
+    return to_xywh(np.hstack([box[:, :2] + box[:, 2:] / 2, np.hypot(*box[:, 2:].T)[:, None].repeat(2, 1)]), "cxcywh")
+
+
+def _near_objects(sample: Table, true: Table) -> tuple[Table, Pairs]:
+    index = index_boxes(true.image, None, _at_any_angle(true), len(true.images))
+    pairs = find_pairs(index, sample.image, None, _at_any_angle(sample), ANY_OVERLAP)
+    rows = distinct(pairs.object)
+    return true.take(rows), replace(pairs, object=np.searchsorted(rows, pairs.object).astype(np.int32))
+
+
+def diagnose_angles(table: Table, truth: Truth, reading: Reading, compares_corners: bool) -> list[Finding]:
+    are_settled = table.source.is_angle_settled and truth.table.source.is_angle_settled
+    sample = table.take(confident_rows(table, len(truth.table), MOST_BOXES if are_settled else MOST_FOR_OPEN_ANGLES))
+    findings = _by_overlap(sample, truth, reading, compares_corners)
+    return findings if has_error(findings) else [*findings, *check_angle_range(table, reading)]
+
+
+def _by_overlap(sample: Table, truth: Truth, reading: Reading, compares_corners: bool) -> list[Finding]:
+    """Where nothing says what the angles mean, the overlap must bear out the reading. Elsewhere it must refute it."""
+    near, pairs = _near_objects(sample, truth.table)
+    by_corners = compares_corners or bool(sample.quads and near.quads)
+    found, true = (
+        _Side(table, own, corners_of(table) if by_corners or table.quads else upright_corners(table.box))
+        for table, own in ((sample, reading), (near, truth.reading))
+    )
+
+    def fit(*sides: Floats) -> Floats:
+        corners, true_corners = (own if by_corners else upright_corners(bounds_of(own)) for own in sides)
+        return replace(pairs, iou=polygon_ious(pairs, corners, true_corners)).best()[0]
+
+    current = fit(found.corners, true.corners)
+    own, theirs = found.other_readings, true.other_readings
+    rivals = [_Rival((found,), option, fit(corners, true.corners)) for option, corners in own.items()]
+    rivals += [_Rival((true,), option, fit(found.corners, corners)) for option, corners in theirs.items()]
+    rivals += [_Rival((found, true), option, fit(own[option], theirs[option])) for option in own if option in theirs]
+    if by_corners and sample.quads and not own:
+        corners = found.corners
+        mirrored = corners * [-1, 1] + corners.mean(axis=1, keepdims=True) * [2, 0]
+        rivals.append(_Rival((found,), None, fit(mirrored, true.corners)))
+    rivals = [rival for rival in rivals if (np.abs(rival.iou - current) > SAME_IOU).any()]
+
+    def is_only_flatter(rival: _Rival) -> bool:
+        """Radians that are taken for degrees all but vanish, and the model's errors in them vanish too."""
+        if not any(side.is_flattened_by(rival.option) for side in rival.sides):
+            return False
+        flat = fit(*(side.flattened() if side in rival.sides else side.corners for side in (found, true)))
+        return lead(_gains(rival.iou, flat)) < CLEAR_LEAD
+
+    open_sides = tuple(side for side in (found, true) if not side.table.source.is_angle_settled)
+    best = max(filterfalse(is_only_flatter, rivals), key=lambda rival: rival.iou.sum(), default=None)
+    if best and _is_certain(best.iou, current, are_open=set(best.sides) <= set(open_sides)):
+        return [_mistake(best, current, sample)]
+    if not open_sides or not len(sample):
+        return []
+    # Two sides that were guessed to be alike are taken to be so, since a mistake in one alone would have shown.
+    fewest = len(open_sides) if sample.source.angle == near.source.angle else 1
+    doubts = [rival.iou for rival in rivals if set(rival.sides) <= set(open_sides) and len(rival.sides) >= fewest]
+    if all(lead(_gains(current, iou)) >= CLEAR_LEAD or is_better(current, iou, ENOUGH_OBJECTS) for iou in doubts):
+        return [_confirmed(side) for side in open_sides]
+    return [unstated_angles(side.table, side.reading) for side in open_sides]
+
+
+def _gains(iou: Floats, other: Floats) -> Floats:
+    """A box that is on no object under either reading says nothing of them."""
+    return np.where(np.maximum(iou, other) >= ON_OBJECT, iou - other, 0)
+
+
+def _is_certain(iou: Floats, current: Floats, are_open: bool) -> bool:
+    """Many boxes that fit better are proof, and so are a few that come from afar to fit tightly."""
+    gain = _gains(iou, current)
+    is_changed, is_moved = np.abs(gain) > SAME_IOU, np.abs(gain) > CLEARLY
+    if lead(gain) >= CERTAIN_LEAD and (are_open or gain[is_changed].mean() >= LEAST_GAIN):
+        return True
+    return is_better(iou, current, ENOUGH_OBJECTS) and bool(np.mean(iou[is_moved] >= TIGHT_IOU) >= TIGHT_SHARE)
+
+
+def _confirmed(side: _Side) -> Finding:
+    source = side.table.source
+    message = f"{source.path}: its angles were read as {source.angle}, and no other reading fits as well."
+    return note("angle-convention", f"{message} {side.reading.flag('angle')} states it.")
+
+
+def _mistake(rival: _Rival, current: Floats, sample: Table) -> Finding:
+    is_changed = np.abs(_gains(rival.iou, current)) > SAME_IOU
+    evidence = (
+        f"the confident boxes fit. The {is_changed.sum()} that this changes would have a mean IoU of "
+        f"{rival.iou[is_changed].mean():.2f}, and have {current[is_changed].mean():.2f}"
+    )
+    if rival.option is None:
+        fix = "If the corners were computed from angles, reverse the direction. They were scored as written"
+        return warning("angle-convention", f"{sample.source.path}: with each box mirrored, {evidence}. {fix}.")
+    name, value = rival.option
+    whose = " and ".join("its" if side.table is sample else "the ground truth's" for side in rival.sides)
+    options = " ".join(f"{side.reading.flag(name)} {value}" for side in rival.sides)
+    read = "angles" if name == "angle" else "boxes"
+    message = f"{sample.source.path}: with {whose} {read} read as {value}, {evidence}. Pass {options}."
+    is_overruled = any(getattr(side.reading, name) for side in rival.sides)
+    return (warning if is_overruled else error)("angle-convention" if name == "angle" else "box-layout", message)

@@ -1,0 +1,1 @@
+"""The files of benchmarks that have a format of their own."""
