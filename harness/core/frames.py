@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from harness.core.arrays import Ints, occurring
+from harness.core.shapes import CORNER_COLUMNS
 
 if TYPE_CHECKING:
     from harness.core.table import Table
@@ -22,9 +23,11 @@ def table_to_frame(table: Table) -> pd.DataFrame:
     images, classes = table.images, table.classes
     columns = {"image": categorical(images.names, table.image), "class": categorical(classes.names, table.label)}
     columns |= dict(zip(("x", "y", "width", "height"), table.box.T, strict=True))
+    if table.quads:
+        columns |= dict(zip(CORNER_COLUMNS, table.quads.corners.reshape(-1, 8).T, strict=True))
     if table.score is not None:
         columns["score"] = table.score
-    if not table.normalized:
+    if not table.normalized and (table.area is not None or not table.quads):  # It would stand in for the quad's own.
         columns["area"] = table.areas()
     columns |= {"crowd": table.crowd, "difficult": table.difficult}
     columns |= {name: values for name, values in table.attributes.items() if name not in (*columns, "area")}

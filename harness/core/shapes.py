@@ -12,6 +12,8 @@ from harness.core.arrays import Array, Bools, Floats, Ints
 from harness.core.flags import COMPRESSED, NO_MASK, POLYGONS
 from harness.support.frozen import frozen
 
+CORNER_COLUMNS = tuple(f"{axis}{corner}" for corner in range(1, 5) for axis in "xy")
+
 
 class ShapeColumn(typing.Protocol):
     """A shape, or none, for each row of a table."""

@@ -129,7 +129,9 @@ FORMATS: dict[str, Format] = {
         ("csv", "tsv"),
         recognise=_function("clues.is_csv"),
         read=_function("tabular.read.read"),
-        writer=Writer(_function("tabular.write.write"), ("crowd", "difficult", "area", "ids", "sizes", "class-list")),
+        writer=Writer(
+            _function("tabular.write.write"), ("crowd", "difficult", "rotated", "area", "ids", "sizes", "class-list")
+        ),
     ),
     "widerface": Format(
         "WIDER FACE's MATLAB files",

@@ -180,7 +180,7 @@ def test_tiles(evaluate, tmp_path):
     evaluate(TRUTH["dota"](tmp_path, SCENE), predictions).says("error", "unknown-images", "tiles")
 
 
-@pytest.mark.parametrize("target", ["coco", "voc", "yolo"])
+@pytest.mark.parametrize("target", ["coco", "voc", "yolo", "csv"])
 def test_they_survive_convert(evaluate, tmp_path, target):
     truth, predictions = TRUTH["cvat"](tmp_path, SCENE), PREDICTIONS["dota"](tmp_path, SCENE)
     new_truth, new_predictions = (tmp_path / f"new-{name}{'.json' * (target == 'coco')}" for name in "ab")
@@ -192,10 +192,22 @@ def test_they_survive_convert(evaluate, tmp_path, target):
 
 def test_what_convert_cannot_keep_of_them_is_said(tmp_path):
     truth = TRUTH["dota"](tmp_path, SCENE)
-    assert "csv cannot hold rotated boxes" in cli("convert", truth, tmp_path / "a.csv", "--to", "csv").out
-    assert "not-kept" not in cli("convert", truth, tmp_path / "b.csv", "--to", "csv", "--shape", "box").out
+    cli("convert", truth, tmp_path / "bounds.csv", "--to", "csv", "--shape", "box")
+    assert "x1" not in csv_rows(tmp_path / "bounds.csv")[0]
     rewrite(truth, lambda text: text + "0 0 50 0 40 30 10 30 ship 0\n", "im00.txt")
     assert "no rectangles: 1 annotation" in cli("convert", truth, tmp_path / "voc", "--to", "voc").out
+
+
+def test_they_survive_a_dataframe(tmp_path):
+    sides = TRUTH["cvat"](tmp_path, SCENE), PREDICTIONS["dota"](tmp_path, SCENE)
+    truth, predictions = (harness.load(side).to_pandas() for side in sides)
+    only_corners = predictions.drop(columns=["x", "y", "width", "height"])
+    for frame in (predictions, only_corners, predictions.drop(columns=["x", "y"])):
+        assert harness.evaluate(truth, frame, "voc12", shape="rotated").metrics["AP"] == expected_ap()
+    with pytest.raises(harness.InputError, match="not the one around the four corners"):
+        harness.evaluate(truth, predictions.assign(x=predictions.x + 50), shape="rotated")
+    with pytest.raises(harness.InputError, match="some of a box's four corners"):
+        harness.evaluate(truth, predictions.drop(columns=["y4", "x", "y"]), shape="rotated")
 
 
 def test_explain_tries_them_and_its_commands_run(tmp_path):

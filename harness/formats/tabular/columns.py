@@ -9,11 +9,12 @@ import numpy as np
 
 from harness.core.arrays import Array, Floats, Ints, factorize, occurring
 from harness.core.boxes import is_normalized, to_xywh
-from harness.core.flags import CROWD, DIFFICULT, IGNORE
+from harness.core.flags import CROWD, DIFFICULT, IGNORE, OUTLINED
 from harness.core.names import Id, as_id, bare_spelling, class_number, clean_name
 from harness.core.settings import Reading
+from harness.core.shapes import Quads
 from harness.core.table import AREA, Classes, Images, Source, Table
-from harness.findings import Finding, counted, quoted, warning
+from harness.findings import Finding, InputError, counted, quoted, warning
 from harness.formats.build import (
     classes_of_labels,
     distinct_names,
@@ -27,6 +28,8 @@ from harness.support.frozen import frozen
 
 Keyed = tuple[list[Any], Ints]  # distinct values, and each row's place among them; -1 for a blank
 
+APART = 0.02  # A box that differs from its corners' by this share of its width and height is another one.
+
 
 @frozen
 class Fields:
@@ -36,6 +39,7 @@ class Fields:
     numbers: dict[str, Array]
     box: Floats
     findings: Sequence[Finding] = ()
+    corners: Floats | None = None  # eight numbers a row
 
 
 def assemble(fields: Fields, source: Source, reading: Reading) -> Table:
@@ -66,13 +70,32 @@ def assemble(fields: Fields, source: Source, reading: Reading) -> Table:
         normalized=is_normalized(source.box),
         findings=tuple(fields.findings),
     )
+    if fields.corners is not None:
+        table = _with_corners(table, fields.corners)
     if len(blank := np.flatnonzero((image < 0) | (label < 0))):
-        if len(boxed := blank[~np.isnan(box[blank]).all(axis=1)]):
+        if len(boxed := blank[~np.isnan(table.box[blank]).all(axis=1)]):
             raise malformed(table.locate(boxed), f"a box without {'an image' if image[boxed[0]] < 0 else 'a class'}")
         table = table.take((image >= 0) & (label >= 0))
     if table.score is not None and len(table) and reading.side != "predictions" and np.isnan(table.score).all():
         return replace(table, score=None)
     return table
+
+
+def _with_corners(table: Table, numbers: Floats) -> Table:
+    """A row may have corners, a box, or both. If only one of the two was edited, there is no telling which is meant."""
+    from harness.geometry.quads import bounds_of, upright_corners
+
+    has_corners = ~np.isnan(numbers).all(axis=1)
+    corners = np.where(has_corners[:, None, None], numbers.reshape(-1, 4, 2), upright_corners(table.box))
+    corners = np.ascontiguousarray(corners)
+    bounds = bounds_of(corners)
+    with np.errstate(invalid="ignore", over="ignore"):
+        is_apart = (np.abs(bounds - table.box) > APART * bounds[:, 2:].sum(axis=1, keepdims=True)).any(axis=1)
+    if (is_apart & has_corners).sum() > has_corners.sum() / 2:
+        message = f"{table.locate(np.flatnonzero(is_apart))}: the box is not the one around the four corners."
+        raise InputError.of("ambiguous-columns", f"{message} Drop the columns that are out of date.")
+    box, flags = np.where(has_corners[:, None], bounds, table.box), table.flags | has_corners * np.uint8(OUTLINED)
+    return replace(table, box=box, flags=flags, shapes={"rotated": Quads(corners)})
 
 
 def _in_one_split(fields: Fields, source: Source, reading: Reading) -> tuple[Fields, Source]:
@@ -94,9 +117,9 @@ def _in_one_split(fields: Fields, source: Source, reading: Reading) -> tuple[Fie
         is_used = occurring(own[own >= 0], len(values))
         place = np.append(np.cumsum(is_used) - 1, -1).astype(np.int32)
         keys[name] = list(itertools.compress(values, is_used)), place[own]
-    return Fields(keys, fields.numbers, np.where(kept[:, None], fields.box, np.nan), findings), replace(
-        source, split=split
-    )
+    box = np.where(kept[:, None], fields.box, np.nan)
+    corners = None if fields.corners is None else np.where(kept[:, None], fields.corners, np.nan)
+    return Fields(keys, fields.numbers, box, findings, corners), replace(source, split=split)
 
 
 def _split_names(values: list[Any], codes: Ints) -> Array:

@@ -9,6 +9,7 @@ import numpy as np
 from harness.core.arrays import Array, Floats, Ints
 from harness.core.boxes import as_fractions
 from harness.core.options import Layout
+from harness.core.shapes import CORNER_COLUMNS
 from harness.findings import InputError, quoted
 from harness.formats.build import UPRIGHT, left_out
 from harness.formats.splits import purpose_of
@@ -71,6 +72,7 @@ BOX_NAMES: dict[Layout, tuple[tuple[str, ...], ...]] = {
         _HEIGHT,
     ),
 }
+ONLY_CORNERS: tuple[Layout, tuple[tuple[str, ...], ...]] = ("xyxy", ())
 BOX_FIELDS = ("box0", "box1", "box2", "box3")
 KEY_FIELDS = ("image", "image_id", "class", "class_name", "category_id", "class_id", "split", "model")
 NEARLY_ALL = 0.9  # The odd row may be wrong about its image's size, or may have been clipped.
@@ -111,17 +113,19 @@ def recognize(headings: Iterable[object]) -> Header | None:
     def columns(names: Sequence[str]) -> list[int]:
         return [place for name in names if name in plain for place, own in enumerate(plain) if own == name]
 
-    for layout, box_names in BOX_NAMES.items():
-        names = NAMES | dict(zip(BOX_FIELDS, box_names, strict=True))
-        found = {name: fitting for name, choices in names.items() if (fitting := columns(choices))}
-        if not (has_image_and_class(found.keys()) and found.keys() >= set(BOX_FIELDS)):
+    corners = {name: [plain.index(name)] for name in CORNER_COLUMNS} if set(CORNER_COLUMNS) <= set(plain) else {}
+    plain = ["" if own in corners else own for own in plain]  # `x1` is then no edge of an upright box.
+    for layout, box_names in [*BOX_NAMES.items(), *([ONLY_CORNERS] if corners else [])]:
+        names = NAMES | dict(zip(BOX_FIELDS, box_names, strict=False))
+        found = {name: fitting for name, choices in names.items() if (fitting := columns(choices))} | corners
+        if not (has_image_and_class(found.keys()) and found.keys() >= set(BOX_FIELDS[: len(box_names)])):
             continue
         if "class_name" in found and found["class_name"][0] == found["class"][0]:
             del found["class_name"]
         places = {name: own[0] for name, own in found.items() if name not in ("split", "angle", "model")}
         others = {name: own[name in places :] for name, own in found.items()} | {"corner": columns(["x3", "x4"])}
         for name in BOX_FIELDS[:2]:  # A plain `x` beside a named edge is a centre or a map's, and no second box.
-            others[name] = [place for place in others[name] if len(plain[place]) > 1]
+            others[name] = [place for place in others.get(name, ()) if len(plain[place]) > 1]
         if layout == "xyxy":
             others |= {"width": columns(_WIDTH), "height": columns(_HEIGHT)}
         is_open_images = {"imageid", "labelname"} <= set(plain)
@@ -141,8 +145,8 @@ def settle(header: Header, keyed: dict[int, Keyed], numbered: dict[int, Floats],
         return InputError.of("ambiguous-columns", f"{message} Drop or rename the one that is not.")
 
     if others("corner"):
-        message = f"{path} has four corners for each box, which are not read. Write the xmin, ymin, xmax and ymax."
-        raise InputError.of("foreign-format", message)
+        message = f"{path} has columns for some of a box's four corners. Give it all of {', '.join(CORNER_COLUMNS)}."
+        raise InputError.of("malformed-file", message)
     places = {name: place for name, place in header.places.items() if place in keyed or place in numbered}
     image = keyed[places.get("image_id", places.get("image", -1))][1]
     sides = list(zip(*(others(name) for name in _side_fields(header)), strict=False))
@@ -161,13 +165,18 @@ def settle(header: Header, keyed: dict[int, Keyed], numbered: dict[int, Floats],
             message = f"{path}: its column {quoted(header.headings[place])} gives several models for one image."
             fix = "Save a file for each, or drop that column if they are to be scored as one."
             raise InputError.of("ambiguous-columns", f"{message} {fix}")
-    turned = {place: int((np.abs(numbered[place]) > 0).sum()) for place in others("angle")}
     numbers = {name: numbered[place] for name, place in places.items() if name not in KEY_FIELDS}
+    box, corners = (
+        np.column_stack([numbers.pop(name) for name in names]) if names[0] in numbers else None
+        for names in (BOX_FIELDS, CORNER_COLUMNS)
+    )
+    turned = {place: int((np.abs(numbered[place]) > 0).sum()) for place in others("angle") if corners is None}
     return Fields(
         {name: keyed[place] for name, place in places.items() if name in KEY_FIELDS},
-        {name: column for name, column in numbers.items() if name not in BOX_FIELDS},
-        np.column_stack([numbers[name] for name in BOX_FIELDS]),
+        numbers,
+        np.full((len(image), 4), np.nan) if box is None else box,
         [left_out(path, quoted(header.headings[place]), count, UPRIGHT) for place, count in turned.items() if count],
+        corners,
     )
 
 
@@ -221,8 +230,11 @@ def _sizes(
     def values(pair: tuple[int, int]) -> Floats:
         return np.column_stack([numbered[place] for place in pair])
 
-    own = (places["box2"], places["box3"])
-    if header.layout.startswith("xyxy"):
+    own = (places["box2"], places["box3"]) if "box2" in places else (places["x3"], places["y3"])
+    if "box2" not in places:
+        corners = np.column_stack([numbered[places[name]] for name in CORNER_COLUMNS])
+        box_sides = np.ptp(corners.reshape(-1, 4, 2), axis=1)
+    elif header.layout.startswith("xyxy"):
         box_sides = np.abs(values(own) - values((places["box0"], places["box1"])))
     else:
         own, *pairs = sorted([own, *pairs], key=lambda pair: np.nansum(values(pair)[~np.isnan(numbered[own[0]])]))

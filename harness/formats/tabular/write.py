@@ -6,6 +6,7 @@ import numpy as np
 
 from harness.core.arrays import Array
 from harness.core.settings import Reading
+from harness.core.shapes import CORNER_COLUMNS
 from harness.core.table import Table
 from harness.formats.writing import category_ids, require_sizes
 from harness.support.atomic import Content
@@ -35,6 +36,8 @@ def write(table: Table, _: Reading) -> dict[str, Content]:
     }
     columns = {name: image if name.startswith("image") else label for name in legends}
     columns |= dict(zip(("x", "y", "width", "height"), map(padded, table.box.T), strict=True))
+    if table.quads:
+        columns |= dict(zip(CORNER_COLUMNS, map(padded, table.quads.corners.reshape(-1, 8).T), strict=True))
     columns |= {
         name: padded(values) for name, values in (("score", table.score), ("area", table.area)) if values is not None
     }
