@@ -51,7 +51,7 @@ class _Side:
         return option is not None and "degrees" in option[1] and "radians" in str(self.table.source.angle)
 
     def flattened(self) -> Floats:
-        return upright_corners(unturned(self.corners)[0])
+        return turned_corners(unturned(self.corners)[0], np.zeros(len(self.corners)))
 
 
 @frozen

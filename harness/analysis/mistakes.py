@@ -8,6 +8,7 @@ from harness.analysis.errors import BKG, MISS, TYPES, classify_errors, hit_objec
 from harness.analysis.localisation import best_ious
 from harness.core.arrays import Array
 from harness.core.results import Columns
+from harness.core.shapes import CORNER_COLUMNS
 from harness.core.table import Table
 from harness.evaluation.matching import FALSE, HIT, overlap
 from harness.evaluation.scored import Scored
@@ -17,7 +18,6 @@ from harness.support.deferred import deferred
 
 OUTCOMES = ("FP", "TP", "ignored", "missed")  # the first three by `Outcomes.status`
 BOX_COLUMNS = ("x", "y", "width", "height")
-CORNER_COLUMNS = tuple(f"{axis}{corner}" for corner in range(1, 5) for axis in "xy")
 WORST_IMAGES = 50
 GALLERY_IMAGES = 6
 MOST_DRAWN = 300

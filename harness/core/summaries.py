@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 # A metric is reported over everything, or once for each threshold, subset, class frequency or cap of a kind.
 Breakdown = Literal[
-    "all", "threshold", "subset", "subset-and-class", "frequency", "smaller-cap", "cap", "smaller-cap-per-image",
+    "all", "threshold", "subset", "subset-and-class", "frequency", "smaller-cap", "cap", "first-rows",
     "cap-per-image",
 ]  # fmt: skip
 Breakdowns = tuple[tuple[str, Breakdown], ...]  # The names are those of `METRICS`.
@@ -83,7 +83,7 @@ COCO = Summary("coco", (*_AP, ("AR", "smaller-cap"), ("AR", "cap"), ("AR", "subs
 KEYPOINTS = Summary("keypoints", (*_AP, ("AR", "all"), ("AR", "threshold"), ("AR", "subset")))
 LVIS = Summary("lvis", (*_AP, ("AP", "frequency"), ("AR", "cap-per-image"), ("AR", "subset")))
 ULTRALYTICS = Summary("ultralytics", (*_AP, ("P", "all"), ("R", "all")))
-VISDRONE = Summary("visdrone", (*_AP, ("AR", "smaller-cap-per-image"), ("AR", "cap-per-image")))
+VISDRONE = Summary("visdrone", (*_AP, ("AR", "first-rows"), ("AR", "cap-per-image")))
 CROWDHUMAN = Summary("crowdhuman", (("AP", "all"), ("MR", "all"), ("AP", "subset")))
 WIDER_FACE = Summary("widerface", (("AP", "subset"),), "AP_hard", _FACES, _FACES[2], FACE_LISTS)
 KITTI = Summary("kitti", (("AP", "subset-and-class"),), "AP_moderate", _LEVELS, _LEVELS[1], (OCCLUSION, TRUNCATION))

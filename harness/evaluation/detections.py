@@ -52,7 +52,7 @@ def rank_detections(predictions: Table, objects: Objects) -> Detections:
         require_sizes(table, protocol)
         table = clipped(table, table.images.sizes)
     keep = _rows_in_scope(table, objects)
-    if protocol.cap_order == "file":
+    if protocol.cap_order == "file" and protocol.max_dets_per_image:
         keep = _first_of_each_image(table, keep, protocol.max_dets_per_image)
     if protocol.class_agnostic:
         table = table if keep is None else table.take(keep)
@@ -112,18 +112,17 @@ def _rows_in_scope(table: Table, objects: Objects) -> Bools | None:
     return np.logical_and.reduce(tests) if tests else None
 
 
-def _first_of_each_image(table: Table, keep: Bools | None, cap: int | None) -> Bools:
+def _first_of_each_image(table: Table, keep: Bools | None, cap: int) -> Bools:
     """Of the rows to keep, those that come first in the file."""
     rows = np.arange(len(table), dtype=np.int32) if keep is None else np.flatnonzero(keep).astype(np.int32)
-    return occurring(_best_of_each(rows, table.image, len(table.images), np.zeros(len(table)), cap), len(table))
+    places = Ranking(rows, np.array([0, len(rows)], np.int64)).places_in_image(table.image, len(table.images))
+    return occurring(rows[places < cap], len(table))
 
 
-def within_cap(detections: Detections, protocol: Protocol, cap: int) -> Detections:
-    """Those that a smaller cap per image would leave."""
-    table, rows = detections.table, detections.ranking.rows
-    merit = detections.score if protocol.cap_order == "score" else np.zeros(len(table))
-    best = _best_of_each(rows.copy(), table.image, len(table.images), merit, cap)
-    return detections.where(occurring(best, len(table))[rows])
+def within_cap(detections: Detections, cap: int) -> Detections:
+    """Those that come first in the file for their image."""
+    is_first = _first_of_each_image(detections.table, detections.is_ranked(), cap)
+    return detections.where(is_first[detections.ranking.rows])
 
 
 def _best_of_each(rows: Ints, group: Ints, groups: int, score: Floats, cap: int | None) -> Ints:

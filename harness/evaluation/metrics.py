@@ -49,7 +49,7 @@ class Reported(NamedTuple):
     threshold: int | None = None
     frequency: str | None = None
     cap: int | None = None
-    cap_per_image: int | None = None
+    first_rows: int | None = None  # a cap per image that goes by the order of the file
     by_class: bool = False  # whether each class's value is reported too
 
     @property
@@ -73,9 +73,9 @@ def _average_precision(scored: Scored, part: Reported) -> Values:
 
 
 def _average_recall(scored: Scored, part: Reported) -> Values:
-    if part.cap_per_image:  # A cap that does not go by score changes the matches of those that it leaves.
+    if part.first_rows:  # A cap that does not go by score changes the matches of those that it leaves.
         outcomes = scored.outcomes
-        capped = within_cap(outcomes.detections, scored.protocol, part.cap_per_image)
+        capped = within_cap(outcomes.detections, part.first_rows)
         return averaged(Scored(match_ranked(outcomes.objects, capped), scored.protocol).curves[1], scored, part)
     if part.cap is None:
         _, recall = scored.curves
@@ -138,10 +138,10 @@ def _parts(family: str, breakdown: Breakdown, protocol: Protocol) -> Iterator[tu
         for cap in SMALLER_CAPS:
             if protocol.max_dets is None or cap < protocol.max_dets:
                 yield str(cap), part(cap=cap)
-    elif breakdown == "smaller-cap-per-image":
+    elif breakdown == "first-rows":
         for cap in SMALLER_CAPS_PER_IMAGE:
             if protocol.max_dets_per_image is None or cap < protocol.max_dets_per_image:
-                yield str(cap), part(cap_per_image=cap)
+                yield str(cap), part(first_rows=cap)
     else:
         own_cap = protocol.max_dets if breakdown == "cap" else protocol.max_dets_per_image
         yield str(own_cap or ""), part(by_class=True)

@@ -58,6 +58,8 @@ def as_numbers(cells: Sequence[str], refuse: Callable[[int], InputError]) -> Flo
 
 def with_decimal_points(rows: bytes) -> bytes:
     """Rows of text, with any decimal commas made points. Commas that part the fields stay."""
-    if _DIGITS_AROUND_COMMA.search(rows) and _ROW_WITH_DECIMAL_COMMAS.search(rows[:4096]):
+    head = rows[:4096]
+    has_gaps = any(gap in head for gap in b" \t;")  # The search is slow where commas alone part the fields.
+    if has_gaps and _DIGITS_AROUND_COMMA.search(rows) and _ROW_WITH_DECIMAL_COMMAS.search(head):
         return _DIGITS_AROUND_COMMA.sub(b".", rows)
     return rows

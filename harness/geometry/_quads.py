@@ -4,7 +4,7 @@ A quad is eight numbers: the x and y of each corner in turn.
 """
 
 import cython
-from cython.cimports.libc.math import exp, fabs, log, sqrt
+from cython.cimports.libc.math import cos, exp, fabs, log, sin, sqrt
 
 Size = cython.typedef(cython.Py_ssize_t)
 Points = cython.typedef(cython.p_const_double)
@@ -134,10 +134,20 @@ def clipped_area(subject: Points, count: Size, window: Points, sides: Size) -> c
 
 
 @cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def shared_extent(one: Points, other: Points) -> cython.double:
+    """How far the bounds of two quads overlap, along the axis of the numbers that are pointed at."""
+    start: cython.double = max(min(one[0], one[2], one[4], one[6]), min(other[0], other[2], other[4], other[6]))
+    return max(min(max(one[0], one[2], one[4], one[6]), max(other[0], other[2], other[4], other[6])) - start, 0.0)
+
+
+@cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
 def polygon_iou(found: Points, true: Points, is_crowd: cython.bint, floor: cython.double) -> cython.double:
-    """0 where either has no area, or where their areas are too unlike for the IoU to reach `floor`."""
+    """0 where either has no area, or where their areas and bounds show that it cannot reach `floor`."""
     quads = cython.declare(cython.double[16])
     parts = cython.declare(cython.double[24])
     first: Size
@@ -148,7 +158,8 @@ def polygon_iou(found: Points, true: Points, is_crowd: cython.bint, floor: cytho
     area: cython.double = fabs(signed_area(quads, 4))
     true_area: cython.double = fabs(signed_area(quads + 8, 4))
     smaller: cython.double = min(area, true_area)
-    if smaller == 0 or smaller * (1 + 1e-9) < floor * (area if is_crowd else max(area, true_area)):
+    most: cython.double = min(smaller, shared_extent(quads, quads + 8) * shared_extent(quads + 1, quads + 9))
+    if most == 0 or most * (1 + 1e-9) < floor * (area if is_crowd else true_area + area - most):
         return 0
     corners: Size = convex_parts(quads, parts)
     true_corners: Size = convex_parts(quads + 8, parts + 12)
@@ -231,6 +242,31 @@ def measure_quads(
             quad = cython.address(quads[row, 0, 0])
             untangle(quad, quad, points)
             area[row], is_crossed[row] = fabs(signed_area(points, 4)), misplaced_corner(quad) > 0
+
+
+def turn_boxes(
+    centred: cython.const[cython.double][:, :], radians: cython.const[cython.double][:], quads: cython.double[:, :, ::1]
+) -> None:
+    """The corners of boxes that are given by centre and size. Each row of `quads` may lie where its box does."""
+    row: Size
+    corner: Size
+    x: cython.double
+    y: cython.double
+    width: cython.double
+    height: cython.double
+    cosine: cython.double
+    sine: cython.double
+    along: cython.double
+    across: cython.double
+    with cython.nogil:
+        for row in range(quads.shape[0]):
+            x, y, width, height = centred[row, 0], centred[row, 1], centred[row, 2], centred[row, 3]
+            cosine, sine = cos(radians[row]), sin(radians[row])
+            width, height = 0 if width < 0 else width / 2, 0 if height < 0 else height / 2
+            for corner in range(4):
+                along, across = width if corner == 1 or corner == 2 else -width, height if corner > 1 else -height
+                quads[row, corner, 0] = x + along * cosine - across * sine
+                quads[row, corner, 1] = y + along * sine + across * cosine
 
 
 def bound_quads(quads: cython.const[cython.double][:, :, ::1], box: cython.double[:, ::1]) -> None:

@@ -7,17 +7,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from harness.core.arrays import Bools, Floats, evenly
+from harness.core.arrays import ROWS_AT_ONCE, Bools, Floats, evenly
 from harness.core.boxes import from_xywh, to_xywh
 from harness.core.flags import OUTLINED
 from harness.core.options import AngleKind
 from harness.core.shapes import Quads
 from harness.core.table import ANGLE, Table
-from harness.geometry._quads import bound_quads, fit_rectangles, measure_quads
+from harness.geometry._quads import bound_quads, fit_rectangles, measure_quads, turn_boxes
+from harness.support.threads import parallel_map, spans
 
 SAMPLE_ROWS = 2000
 UPRIGHT_SHARE = 0.9999  # A box that fills this much of its bounds is upright, but for the rounding of its corners.
-_SIGNS = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
 
 
 def clockwise_radians(angles: Floats, kind: AngleKind) -> Floats:
@@ -31,16 +31,11 @@ def upright_corners(box: Floats) -> Floats:
     return np.ascontiguousarray(from_xywh(box, "xyxy")[:, [0, 1, 2, 1, 2, 3, 0, 3]].reshape(-1, 4, 2))
 
 
-def turned_corners(box: Floats, radians: Floats) -> Floats:
-    """Of boxes that are turned clockwise about their centres."""
-    corners = np.empty((len(box), 4, 2))
-    with np.errstate(invalid="ignore", over="ignore"):  # Numbers that are not finite get their own finding.
-        (x, y), (width, height) = (box[:, :2] + box[:, 2:] / 2).T, np.maximum(box[:, 2:], 0).T / 2
-        cos, sin = np.cos(radians), np.sin(radians)
-        for place, (along, across) in enumerate(_SIGNS):
-            corners[:, place, 0] = x + along * width * cos - across * height * sin
-            corners[:, place, 1] = y + along * width * sin + across * height * cos
-    return corners
+def turned_corners(centred: Floats, radians: Floats, corners: Floats | None = None) -> Floats:
+    """Of boxes that are given as `cxcywh` and turned clockwise. `corners` is filled if given, and may hold them."""
+    filled = np.empty((len(centred), 4, 2)) if corners is None else corners
+    parallel_map(lambda rows: turn_boxes(centred[rows], radians[rows], filled[rows]), spans(len(centred), ROWS_AT_ONCE))
+    return filled
 
 
 def turned_bounds(far_corners: Floats, radians: Floats) -> Floats:
@@ -63,27 +58,28 @@ def turned(table: Table, angles: Floats, kind: AngleKind, far_corners: Floats | 
         flags=table.flags | is_turned * np.uint8(OUTLINED),
         source=replace(table.source, angle=kind),
         attributes={**table.attributes, ANGLE: angles},
-        shapes={**table.shapes, "rotated": Quads(turned_corners(table.box, radians))},
+        shapes={**table.shapes, "rotated": Quads(turned_corners(from_xywh(table.box, "cxcywh"), radians))},
     )
 
 
 def unturned(corners: Floats) -> tuple[Floats, Floats]:
-    """The boxes and clockwise radians that `turned_corners` makes these rectangles from."""
+    """The `cxcywh` boxes and clockwise radians that `turned_corners` makes these rectangles from."""
     along, across = corners[:, 1] - corners[:, 0], corners[:, 3] - corners[:, 0]
     sides = np.column_stack([np.hypot(*along.T), np.hypot(*across.T)])
-    return np.hstack([corners.mean(axis=1) - sides / 2, sides]), np.arctan2(along[:, 1], along[:, 0])
+    return np.hstack([corners.mean(axis=1), sides]), np.arctan2(along[:, 1], along[:, 0])
 
 
 def bounds_of(corners: Floats) -> Floats:
     box = np.empty((len(corners), 4))
-    bound_quads(corners, box)
+    parallel_map(lambda rows: bound_quads(corners[rows], box[rows]), spans(len(corners), ROWS_AT_ONCE))
     return box
 
 
 def areas_and_crossings(corners: Floats) -> tuple[Floats, Bools]:
     """A quad whose edges cross has the area of the one that its corners make in their right order."""
     area, is_crossed = np.empty(len(corners)), np.empty(len(corners), bool)
-    measure_quads(corners, area, is_crossed.view(np.uint8))
+    marks = is_crossed.view(np.uint8)
+    parallel_map(lambda rows: measure_quads(corners[rows], area[rows], marks[rows]), spans(len(area), ROWS_AT_ONCE))
     return area, is_crossed
 
 

@@ -16,7 +16,7 @@ from harness.geometry.quads import areas_and_crossings, bounds_of, smallest_rect
 from harness.support.frozen import frozen
 from harness.support.threads import parallel_map, spans
 
-ROWS_PER_TASK = 32_768
+ROWS_PER_TASK = 65_536
 
 
 def corners_of(table: Table) -> Floats:

@@ -57,8 +57,7 @@ def test_predictions_in_another_format(evaluate, tmp_path, protocol):
     _, truth, predictions = written(protocol, tmp_path)
     own = evaluate(truth, predictions, "--protocol", protocol)
     assert "own-protocol" not in str(own.findings)
-    target = "voc" if protocol == "dota" else "csv"
-    assert cli("convert", predictions, tmp_path / "other", "--to", target, "--truth", truth).code == 0
+    assert cli("convert", predictions, tmp_path / "other", "--to", "csv", "--truth", truth).code == 0
     assert evaluate(truth, tmp_path / "other", "--protocol", protocol).metrics == pytest.approx(own.metrics)
 
 

@@ -1,14 +1,13 @@
 """CrowdHuman's odgt: a JSON record for each image, on a line of its own or in one list. Full bodies are read."""
 
+import json
+import re
 from collections import Counter
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-import orjson
 
-from harness.core.arrays import Floats, factorize
+from harness.core.arrays import Array, Floats, Ints, factorize
 from harness.core.boxes import to_xywh
 from harness.core.flags import CROWD
 from harness.core.settings import Reading
@@ -16,80 +15,104 @@ from harness.core.table import Classes, Images, Source, Table
 from harness.findings import InputError, listed, quoted
 from harness.formats import files
 from harness.formats.benchmarks.per_image import pixel_layout
-from harness.formats.build import known_sizes, malformed
+from harness.formats.build import known_sizes, malformed, merge_codes
+from harness.formats.coco._json import PADDING, ImageRecords, Parser
 from harness.support import limits
+from harness.support.frozen import frozen
+from harness.support.threads import parallel_map, spans
 
 PERSON = "person"
-EXPECTED = {
-    "gtboxes": "expected an `ID`, and `gtboxes` that each have a `tag` and an `fbox` of four numbers",
-    "dtboxes": "expected an `ID`, and `dtboxes` that each have a `box` of four numbers and a `score`",
-}
+LINES_PER_TASK = 512
+EXPECTED = (
+    "expected an `ID`, and either `gtboxes` that each have a `tag` and an `fbox` of four numbers, or `dtboxes` that "
+    "each have a `box` of four numbers and a `score`"
+)
+_CONTENT = re.compile(rb"\S")
 
 
-def _records(path: Path, text: str, is_list: bool) -> Iterator[tuple[int, Any]]:
-    """Each with the number of its line, or its place in the list."""
-    for line, content in enumerate([text] if is_list else text.split("\n"), 1):
-        try:
-            if is_list:
-                yield from enumerate(orjson.loads(content), 1)
-            elif content.strip():
-                yield line, orjson.loads(content)
-        except orjson.JSONDecodeError as failure:
-            where = f"{path} line {line + failure.lineno - 1}"
-            raise InputError.of("malformed-file", f"{where}: not valid JSON: {failure.msg}.") from None
+@frozen
+class _Part:
+    """Some records. Each box has a tag, and five numbers, of which the last is its score or whether it is ignored."""
+
+    ids: list[str]
+    sizes: Floats
+    counts: Array
+    tags: list[str]
+    tag: Ints
+    numbers: Floats
+    keys: set[str]  # which kinds of boxes they have
 
 
-def _objects(boxes: list[Any]) -> Floats:
-    """Rows of a box, and whether it is ignored."""
-    rows = [(*box["fbox"], box["tag"] != PERSON or bool((box.get("extra") or {}).get("ignore"))) for box in boxes]
-    return np.array(rows, np.float64).reshape(len(boxes), 5)
+def _lines(data: bytes, size: int) -> tuple[Array, list[int]]:
+    """Where each line that is not blank starts and ends, and its number. A list is taken as one line."""
+    edges: list[tuple[int, int]] = []
+    numbers, start, number = [], 0, 1
+    while content := _CONTENT.search(data, start, size):
+        number += data.count(b"\n", start, content.start())
+        end = -1 if content[0] == b"[" and not edges else data.find(b"\n", content.start())
+        edges.append((content.start(), start := size if end < 0 else end))
+        numbers.append(number)
+    return np.array(edges, np.int64).reshape(-1, 2), numbers
 
 
-def _detections(boxes: list[Any]) -> Floats:
-    """Rows of a box and its score."""
-    return np.array([(*box["box"], box["score"]) for box in boxes], np.float64).reshape(len(boxes), 5)
+def _fault(path: Path, text: bytes, line: int, sound_records: int) -> InputError:
+    try:
+        json.loads(files.decode(text, path, None))
+    except json.JSONDecodeError as failure:
+        return InputError.of(
+            "malformed-file", f"{path} line {line + failure.lineno - 1}: not valid JSON: {failure.msg}."
+        )
+    except RecursionError:
+        return InputError.of("limit-exceeded", f"{path} line {line} is nested too deeply.")
+    return malformed(f"{path} record {sound_records + 1}" if text.startswith(b"[") else f"{path} line {line}", EXPECTED)
+
+
+def _read_part(path: Path, data: bytes, edges: Array, lines: list[int]) -> _Part:
+    records = ImageRecords()
+    done, columns = records.feed(Parser(limits.NESTING), data, edges), records.take_columns()
+    image, ends, tag = (np.frombuffer(columns[name], np.int32) for name in ("image", "ends", "tag"))
+    if done < len(edges):
+        raise _fault(path, data[slice(*edges[done])], lines[done], len(image))
+    ids, tags = records.image_keys.ids(), [*map(str, records.tag_keys.ids()), "1"]  # A result may have no tag.
+    return _Part(
+        [str(ids[code]) for code in image.tolist()],
+        np.frombuffer(columns["sizes"]).reshape(-1, 2),
+        np.diff(ends, prepend=0),
+        tags,
+        tag % np.int32(len(tags)),
+        np.frombuffer(columns["numbers"]).reshape(-1, 5),
+        {key for key, is_there in (("gtboxes", records.has_objects), ("dtboxes", records.has_detections)) if is_there},
+    )
 
 
 def read(path: Path, reading: Reading) -> Table:
-    text = files.read_text(path, reading.encoding, 16 * limits.RECORD_BYTES)
-    is_list, key = text.lstrip().startswith("["), None
-    unit = "record" if is_list else "line"
-    places, ids, widths, heights, parts, tags = [], [], [], [], [], []
-    for place, record in _records(path, text, is_list):
-        try:
-            key = key or ("dtboxes" if "dtboxes" in record else "gtboxes")
-            parts.append((_detections if key == "dtboxes" else _objects)(record[key]))
-            ids.append(str(record["ID"]))
-            tags += [str(box.get("tag", 1)) for box in record.get("dtboxes", ())]
-        except AttributeError, KeyError, TypeError, ValueError:
-            raise malformed(f"{path} {unit} {place}", EXPECTED[key or "gtboxes"]) from None
-        places.append(place)
-        widths.append(record.get("width"))
-        heights.append(record.get("height"))
+    data = files.read_bytes(path, 16 * limits.RECORD_BYTES)
+    data = files.decode(data, path, reading.encoding).encode() if reading.encoding else data.removeprefix(files.BOM)
+    data += bytes(PADDING)
+    edges, lines = _lines(data, len(data) - PADDING)
+    tasks = spans(len(lines), LINES_PER_TASK) or [slice(0)]
+    parts = parallel_map(lambda span: _read_part(path, data, edges[span], lines[span]), tasks)
 
-    is_results, counts = key == "dtboxes", np.array(list(map(len, parts)), np.intp)
+    ids, keys = [key for part in parts for key in part.ids], {key for part in parts for key in part.keys}
     if repeated := [quoted(name) for name, count in Counter(ids).items() if count > 1]:
         message = f"{path}: more than one record has the ID {listed(repeated)}. Keep one for each image."
         raise InputError.of("repeated-image-ids", message)
-    numbers = np.concatenate([np.empty((0, 5)), *parts])
-    source = Source(
-        str(path),
-        "crowdhuman-results" if is_results else "crowdhuman",
-        pixel_layout("xywh", reading, path),
-        benchmark="crowdhuman",
-        is_results=is_results,
-        lines=None if is_list else np.repeat(places, counts),
-        unit="box",
+    if len(keys) > 1:
+        raise malformed(path, "some records have `gtboxes` and others `dtboxes`. Give each kind its own file")
+    tags = merge_codes([(part.tags, part.tag) for part in parts])
+    sizes, counts, tag, numbers = (
+        np.concatenate([getattr(part, name) for part in parts]) for name in ("sizes", "counts", "tag", "numbers")
     )
-    written, label = factorize(tags) if is_results else ([PERSON], np.zeros(len(numbers), np.int32))
-    names, name_of_tag = factorize(PERSON if tag == "1" or len(written) == 1 else tag for tag in written)
-    return Table(
-        Images(ids, known_sizes(widths, heights)),
-        Classes(names),
-        np.repeat(np.arange(len(ids), dtype=np.int32), counts),
-        name_of_tag[label],
-        to_xywh(numbers[:, :4], source.box),
-        np.zeros(len(numbers), np.uint8) if is_results else (numbers[:, 4] > 0) * np.uint8(CROWD),
-        source,
-        score=numbers[:, 4].copy() if is_results else None,
-    )
+    is_results, layout = "dtboxes" in keys, pixel_layout("xywh", reading, path)
+    located = np.repeat(lines, counts) if len(lines) == len(ids) else None
+    format = "crowdhuman-results" if is_results else "crowdhuman"
+    source = Source(str(path), format, layout, benchmark="crowdhuman", is_results=is_results, unit="box", lines=located)
+    images, image = Images(ids, known_sizes(*sizes.T)), np.repeat(np.arange(len(ids), dtype=np.int32), counts)
+    box = to_xywh(numbers[:, :4], layout)
+    if not is_results:
+        is_ignored = np.array([own != PERSON for own in tags], bool)[tag] | (numbers[:, 4] > 0)
+        return Table(images, Classes([PERSON]), image, np.zeros_like(tag), box, is_ignored * np.uint8(CROWD), source)
+    is_one_class = (tag == tag[:1]).all()  # Its tag then says nothing, whatever it is.
+    names, label_of_tag = factorize(PERSON if own == "1" or is_one_class else own for own in tags)
+    flags, score = np.zeros(len(box), np.uint8), numbers[:, 4].copy()
+    return Table(images, Classes(names), image, label_of_tag[tag], box, flags, source, score)

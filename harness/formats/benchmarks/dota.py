@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from harness.core.arrays import Floats
+from harness.core.arrays import ROWS_AT_ONCE, Floats, distinct
 from harness.core.flags import DIFFICULT, OUTLINED
 from harness.core.settings import Reading
 from harness.core.shapes import Quads
@@ -17,6 +17,7 @@ from harness.formats.build import classes_of_labels
 from harness.formats.folders import Folder
 from harness.formats.rows.per_class import read_class_rows
 from harness.geometry.quads import bounds_of
+from harness.support.threads import parallel_map, spans
 
 CLASSES = (
     "plane baseball-diamond bridge ground-track-field small-vehicle large-vehicle ship tennis-court basketball-court "
@@ -27,7 +28,8 @@ _STRAY_NUMBER = re.compile(r"[-+.\d]+[ \t,;]|.*(?:[ \t,;]+[-+.\d]+){3}")
 
 
 def _with_corners(table: Table, numbers: Floats) -> Table:
-    corners = np.ascontiguousarray(numbers).reshape(-1, 4, 2)
+    corners = np.empty((len(numbers), 4, 2))
+    parallel_map(lambda rows: np.copyto(corners[rows].reshape(-1, 8), numbers[rows]), spans(len(numbers), ROWS_AT_ONCE))
     flags = table.flags | np.uint8(OUTLINED)
     return replace(table, box=bounds_of(corners), flags=flags, shapes={"rotated": Quads(corners)})
 
@@ -41,7 +43,7 @@ def read_labels(folder: Folder, reading: Reading) -> Table:
     is_object = is_name[rows.label] & (rows.length >= 8) & (rows.length <= 9)
     found.require(is_object | is_header[rows.label], "expected `x1 y1 x2 y2 x3 y3 x4 y4 class difficult`")
 
-    used = np.unique(rows.label[is_object]).tolist()
+    used = distinct(rows.label[is_object]).tolist()
     names = [rows.labels[code] for code in used]
     # A part of DOTA may lack a class, which the devkit's mean still has.
     absent = CLASSES if 2 * len(set(CLASSES).intersection(names)) > len(CLASSES) else []

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from harness.core.arrays import Array, Floats
-from harness.core.boxes import may_be_radians, to_xywh
+from harness.core.boxes import from_xywh, may_be_radians, to_xywh
 from harness.core.flags import AS_CORNERS, AS_FIVE_NUMBERS, AS_ROTATION, OUTLINED
 from harness.core.options import AngleKind
 from harness.core.settings import Reading
@@ -14,10 +14,14 @@ from harness.core.table import ANGLE, Table
 from harness.findings import InputError
 from harness.formats.build import malformed
 from harness.geometry.quads import bounds_of, clockwise_radians, turned, turned_corners, upright_corners
+from harness.support import limits
 
 
 def with_rotations(table: Table, forms: Array, numbers: Floats, reading: Reading) -> Table:
-    """Each row has one of the forms of flags.py or none, and eight numbers, of which its form uses the first."""
+    """Each row has one of the forms of flags.py or none, and eight numbers, of which its form uses the first.
+
+    The corners take the place of those numbers.
+    """
     form, is_rotated = int(forms.max()), forms > 0
     if len(others := np.flatnonzero(is_rotated & (forms != form))):
         raise malformed(table.locate(others), "a rotated box in another form than the others. Write them all alike")
@@ -27,29 +31,30 @@ def with_rotations(table: Table, forms: Array, numbers: Floats, reading: Reading
         message = f"{table.source.path} has angles, which need boxes in pixels, and not {reading.box}."
         raise InputError.of("bad-option", message)
     if form == AS_ROTATION:  # This is CVAT's.
-        return turned(table, np.ascontiguousarray(numbers[:, 0]), reading.angle or "degrees-clockwise")
+        return turned(table, numbers[:, 0].copy(), reading.angle or "degrees-clockwise")
 
-    angles, source = np.ascontiguousarray(numbers[:, 4]), table.source
+    angles, source = numbers[:, 4].copy(), table.source
     kind: AngleKind = reading.angle or "radians-clockwise"
     if form == AS_FIVE_NUMBERS:
         # Detectron2 writes degrees anticlockwise and MMRotate radians clockwise, so the overlap must bear this out.
         kind = kind if reading.angle or may_be_radians(angles) else "degrees-anticlockwise"
         source = replace(source, box=reading.box or "cxcywh", is_angle_settled=bool(reading.angle) or not angles.any())
-        table = replace(table, box=np.where(is_rotated[:, None], np.nan, table.box))
-    box = to_xywh(numbers[:, :4], source.box if form == AS_FIVE_NUMBERS else "cxcywh")
+        if reading.box:
+            numbers[:, :4] = from_xywh(to_xywh(numbers[:, :4], reading.box), "cxcywh")
     table = replace(table, source=replace(source, angle=kind), attributes={**table.attributes, ANGLE: angles})
-    return _with_corners(table, is_rotated, turned_corners(box, clockwise_radians(angles, kind)))
+    corners = turned_corners(numbers[:, :4], clockwise_radians(angles, kind), numbers.reshape(-1, 4, 2))
+    return _with_corners(table, is_rotated, corners)
 
 
 def _with_corners(table: Table, is_rotated: Array, corners: Floats) -> Table:
-    """A row keeps any upright box that it has."""
+    """A row keeps any upright box that it has, unless that would hide a corner which is not finite."""
     if not is_rotated.all():
-        corners = np.where(is_rotated[:, None, None], corners, upright_corners(table.box))
-    bounds = bounds_of(corners)
-    takes_bounds = is_rotated & (np.isnan(table.box[:, 0]) | ~np.isfinite(bounds[:, 2] + bounds[:, 3]))
+        corners[~is_rotated] = upright_corners(table.box[~is_rotated])
+    box = bounds_of(corners)
+    keeps_box = ~is_rotated | (~np.isnan(table.box[:, 0]) & (np.maximum(box[:, 2], box[:, 3]) <= limits.COORDINATE))
     return replace(
         table,
-        box=bounds if takes_bounds.all() else np.where(takes_bounds[:, None], bounds, table.box),
-        flags=table.flags | takes_bounds * np.uint8(OUTLINED),
+        box=table.box if keeps_box.all() else np.where(keeps_box[:, None], table.box, box),
+        flags=table.flags | ~keeps_box * np.uint8(OUTLINED),
         shapes={**table.shapes, "rotated": Quads(corners)},
     )

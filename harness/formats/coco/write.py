@@ -7,7 +7,6 @@ import numpy as np
 import orjson
 
 from harness.core.arrays import Ints
-from harness.core.boxes import from_xywh
 from harness.core.flags import COMPRESSED, IGNORE, NO_KEYPOINTS, POLYGONS, UNBOXED
 from harness.core.names import Id
 from harness.core.settings import Reading
@@ -108,7 +107,7 @@ def _annotations(table: Table, image_ids: list[Id], class_ids: list[Id], first_i
             )
     if table.quads:  # The corners are exact, and the five numbers are what hotcoco reads.
         box, radians = unturned(smallest_rectangles(table.quads.corners))
-        columns["obb"] = np.column_stack([from_xywh(box, "cxcywh"), radians]).tolist()
+        columns["obb"] = np.column_stack([box, radians]).tolist()
         columns["poly"] = table.quads.corners.reshape(-1, 8).tolist()
     records = [dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True)]
     for row in np.flatnonzero(table.flagged(IGNORE)).tolist():

@@ -25,7 +25,7 @@ def read_class_rows(
     layout: Layout,
     voc_pixels: VocPixels | None = None,
 ) -> tuple[Table, Floats]:
-    """The table, with the first four of the coordinates that `fields` names as its boxes, and all of them."""
+    """The table, and the coordinates that `fields` names. If there are more than four, its boxes are left at 0."""
     names, count = list(class_of_file), len(fields.split())
     classes, label_of_file = classes_of_labels(list(class_of_file.values()), numbered=False)
     if len(classes) < len(names):
@@ -45,7 +45,7 @@ def read_class_rows(
         classes,
         rows.label,
         label_of_file[rows.file],
-        to_xywh(rows.columns(1, 4), layout, voc_pixels),
+        to_xywh(rows.columns(1, 4), layout, voc_pixels) if count == 4 else np.zeros((len(rows), 4)),
         np.zeros(len(rows), np.uint8),
         source,
         score=rows.columns(0, 1)[:, 0].copy(),

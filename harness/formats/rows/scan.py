@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from harness.support.frozen import frozen
 from harness.support.threads import parallel_map, spans
 
 ANY_COUNT = 1 << 30
+FEWEST_FILES, BYTES_PER_TASK = 128, 2 << 20  # Less than this is not worth a thread.
 
 
 @frozen
@@ -66,16 +68,32 @@ def read_rows(
     label_at: int | None = 0,
 ) -> Rows:
     """`label_at` is the place of the label among a row's fields. Rows of numbers alone have an empty one."""
-    per_task, most_bytes = (10, limits.INPUT_BYTES) if per_class else (files.FILES_PER_TASK, limits.RECORD_BYTES)
-    tasks = [paths[span] for span in spans(len(paths), per_task)] or [[]]
+    most_bytes = limits.INPUT_BYTES if per_class else limits.RECORD_BYTES
+    per_task = min(max(len(paths) // 4, FEWEST_FILES), files.FILES_PER_TASK)
+    tasks: Sequence[Sequence[str]] = (
+        _by_size(paths) if per_class else [paths[own] for own in spans(len(paths), per_task)]
+    )
     place = -1 if label_at is None else label_at
-    parts = parallel_map(lambda task: _read_part(task, encoding, most_numbers, place, most_bytes), tasks)
+    parts = parallel_map(lambda task: _read_part(task, encoding, most_numbers, place, most_bytes), tasks or [[]])
     labels = merge_codes([(part_labels, columns[0]) for part_labels, columns in parts])
     label, length, numbers, difficult, lines, counts = map(np.concatenate, zip(*(c for _, c in parts), strict=True))
     limits.require_within(len(label), limits.ROWS, "The text files", "boxes")
     file = np.repeat(np.arange(len(paths), dtype=np.int32), counts)
     flags = difficult * np.uint8(DIFFICULT)
     return Rows(labels, label, length, Ragged.of(numbers, length), flags, file, np.cumsum(counts) - counts, lines)
+
+
+def _by_size(paths: Sequence[str]) -> list[list[str]]:
+    """Files that follow each other, in runs of about one task's bytes."""
+    tasks: list[list[str]] = []
+    size = BYTES_PER_TASK
+    for path in paths:
+        if size >= BYTES_PER_TASK:
+            tasks.append([])
+            size = 0
+        tasks[-1].append(path)
+        size += files.size_of(Path(path))
+    return tasks
 
 
 def _read_part(
@@ -102,8 +120,9 @@ def _read_part(
     for index in np.flatnonzero(offset[firsts] > starts).tolist():
         blank[index] = text.count(b"\n", starts[index], offset[firsts[index]])
     lines = line[:rows] - np.repeat(line[firsts] - blank - 1, counts[counts > 0])
-    kept = (column.copy() for column in (label[:rows], length[:rows], numbers[:filled], difficult[:rows]))
-    return list(map(files.unquoted, labels)), (*kept, lines, counts)
+    for column, size in ((label, rows), (length, rows), (numbers, filled), (difficult, rows)):
+        column.resize(size, refcheck=False)  # This gives back the rest without a copy.
+    return list(map(files.unquoted, labels)), (label, length, numbers, difficult, lines, counts)
 
 
 def _plain_utf8(data: bytes, path: str, encoding: str | None) -> bytes:

@@ -42,7 +42,7 @@ def _turned(table: Table) -> list[str]:
     if not table.quads:
         return [""] * len(table)
     box, radians = unturned(smallest_rectangles(table.quads.corners))
-    numbers = np.column_stack([from_xywh(box, "cxcywh"), radians % np.pi]).round(12)
+    numbers = np.column_stack([box, radians % np.pi]).round(12)
     return list(map(TURNED.format, *map(_texts, numbers.T), strict=True))
 
 
