@@ -11,6 +11,7 @@ from .store import Store
 Lineup = Callable[[Store], list[Contender]]  # the harness first, then its rivals
 
 JSON_PEERS = (*FAST_PEERS, *SLOW_PEERS)
+BOUNDARY_PEERS = ("vernier", "faster-coco-eval")  # ultrafast-pycocotools takes minutes, and differs from the reference.
 RESAMPLES, PEER_RESAMPLES = 1000, 50
 
 
@@ -41,6 +42,32 @@ def json_files(shape: str, models: Sequence[int] = (0,), protocol: str = "coco",
         options = ["--protocol", protocol, *(["--max-dets", cap] if cap != 100 else [])]
         ours = harness_eval(folder / "truth.json", results(folder, models), *options)
         return [ours, *json_peers(folder, models, protocol, cap)]
+
+    return lineup
+
+
+def other_shape(workload: str, shape: str, peers: Sequence[str]) -> Lineup:
+    def lineup(store: Store) -> list[Contender]:
+        folder = store.folder(workload)
+        files = folder / "truth.json", *results(folder, [0])
+        rivals = [driver(peer, "json_files", peer, shape, 100, *files) for peer in peers]
+        return [harness_eval(files[0], files[1:], "--shape", shape), *rivals]
+
+    return lineup
+
+
+def own_files(workload: str, protocol: str | None = None) -> Lineup:
+    """A benchmark's protocol on its own files, beside COCO's on the same rows as COCO JSON."""
+
+    def lineup(store: Store) -> list[Contender]:
+        folder = store.folder(workload)
+        own = harness_eval(folder / "own/truth", [folder / "own/model0"], "--protocol", protocol or workload)
+        if protocol is None and workload == "dota":
+            return [own, *other_shape(workload, "rotated", ["hotcoco"])(store)[1:]]
+        return [
+            own,
+            harness_eval(folder / "truth.json", results(folder, [0]), "--shape", "box", name="harness on COCO JSON"),
+        ]
 
     return lineup
 
@@ -148,6 +175,7 @@ OTHER_COMMANDS = {
     **{f"to-{to}": f"convert MODEL OUT --to {to} --truth TRUTH" for to in ("coco", "csv", "voc", "yolo")},
 }
 CONVERTED = "The peers read the same data, already converted to COCO JSON."
+OTHER_RULES = f"{CONVERTED} They have only COCO's rules, so the numbers are not compared."
 GLOBOX = "globox computes only AP, AP50 and AP75. It has no comp4 reader, so a plain loop reads those files for it."
 CALLS = "Only the calls are timed; memory is the whole process's."
 ANALYSIS = f"{CALLS} Each tool follows its own conventions, so only AP and AR are compared."
@@ -165,7 +193,7 @@ ROWS = {
         "voc, 4 models, XML + comp4, `voc07`",
         folders("voc", protocol="voc07"),
         tolerance=None,
-        note=f"{CONVERTED} They have only COCO's rules, so the numbers are not compared.",
+        note=OTHER_RULES,
     ),
     "globox-xml": Row("voc, XML + comp4, against globox", folders("voc", globox=True), speed=10, note=GLOBOX),
     "globox-yolo": Row("voc, YOLO folders, against globox", folders("yolo", globox=True), speed=10, note=GLOBOX),
@@ -176,6 +204,14 @@ ROWS = {
     "lvis": Row("LVIS-sized", json_files("lvis", protocol="lvis"), speed=2),
     "keypoints": Row("Keypoints", json_files("keypoints", protocol="coco-keypoints"), speed=2, slow_peers=True),
     "masks": Row("Masks", json_files("masks", protocol="coco-masks"), speed=1),
+    "boundary": Row("Boundary AP", other_shape("masks", "boundary", BOUNDARY_PEERS), speed=3),
+    "rotated": Row("dota, rotated boxes in COCO JSON", other_shape("dota", "rotated", ["hotcoco"]), speed=3),
+    "dota": Row("dota, own files and protocol", own_files("dota"), speed=3, tolerance=None, note=OTHER_RULES),
+    "mmrotate": Row("`mmrotate`, own files", own_files("dota", "mmrotate"), speed=1 / 1.5, tolerance=None),
+    **{
+        name: Row(f"`{name}`, own files", own_files(name), speed=1 / 1.5, tolerance=None)
+        for name in ("citypersons", "crowdhuman", "widerface", "kitti", "visdrone")
+    },
     "small": Row("200 images", json_files("small"), speed=1 / 1.25, slow_peers=True),
     "help": Row("`--help`", help_screens, speed=1 / 1.25, note="Fails if `harness --help` imports NumPy."),
     "bootstrap": Row(

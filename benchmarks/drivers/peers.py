@@ -11,7 +11,14 @@ MODULES = {
     "hotcoco": "hotcoco",
     "faster-coco-eval": "faster_coco_eval",
 }
-IOU_TYPES = {"coco": "bbox", "lvis": "bbox", "coco-masks": "segm", "coco-keypoints": "keypoints"}
+IOU_TYPES = {
+    "coco": "bbox",
+    "lvis": "bbox",
+    "coco-masks": "segm",
+    "coco-keypoints": "keypoints",
+    "rotated": "obb",
+    "boundary": "boundary",
+}
 
 
 def named(stats: Any, protocol: str, cap: int) -> Metrics:
@@ -86,7 +93,12 @@ class Vernier:
                 truth, results, parity_mode="strict", max_dets_per_image=300, use_cats=True, num_threads=self.threads
             )
             return named(grid.accumulate([300]).summarize_lvis(truth, [300]).stats, self.protocol, self.cap)
-        kind = {"coco": self.api.Bbox, "coco-masks": self.api.Segm, "coco-keypoints": self.api.Keypoints}
+        kind = {
+            "coco": self.api.Bbox,
+            "coco-masks": self.api.Segm,
+            "coco-keypoints": self.api.Keypoints,
+            "boundary": self.api.Boundary,
+        }
         # Strict mode copies pycocotools' AP of -1 under another cap.
         options = {"parity_mode": "strict"} if self.cap == 100 else {"max_dets": (1, 10, self.cap)}
         evaluator = self.api.Evaluator(iou=kind[self.protocol](), **options)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from . import coco, folders, outlines, scenes
+from . import coco, folders, outlines, own_files, scenes
 from .shapes import COCO, SHAPES, Shape
 
 
@@ -37,6 +37,9 @@ def write(folder: Path, shape: Shape, seed: int, models: int, arrays: bool) -> N
         labelled = outlines.label_joints(rng, truth, joints)
         objects["num_keypoints"] = ("@", np.count_nonzero(labelled[:, :, 2], axis=1))
         objects["keypoints"] = ("[@]", labelled.reshape(len(labelled), -1))
+    if shape.form == "rotated":
+        turned = outlines.turned(truth.box, rng.uniform(-np.pi / 2, np.pi / 2, len(truth.box)).round(4))
+        objects |= outlines.rotated_fields(turned)
     coco.write_truth(folder / "truth.json", header, objects)
 
     for model, stream in enumerate(model_rngs):
@@ -47,7 +50,14 @@ def write(folder: Path, shape: Shape, seed: int, models: int, arrays: bool) -> N
         if shape.form == "keypoints":
             guess = scenes.as_exported(outlines.guess_joints(stream, found, joints), model, decimals=3)
             fields["keypoints"] = ("[@]", guess.reshape(len(guess), -1))
+        if shape.form == "rotated":
+            guess = scenes.as_exported(outlines.guess_rotations(stream, found, turned), model, decimals=3)
+            fields |= outlines.rotated_fields(guess)
         coco.write_results(folder / f"model{model}.json", fields)
+        if shape.form == "rotated" and model == 0:
+            own_files.write_dota(folder / "own", truth, found, outlines.corners(turned), outlines.corners(guess))
+        elif shape.benchmark and model == 0:
+            own_files.WRITERS[shape.benchmark](folders.made(folder / "own"), truth, found, stream)
         if arrays and model == 0:
             write_arrays(folder / "arrays.npz", truth, found)
 

@@ -1,4 +1,4 @@
-"""Polygons, masks and poses to go with synthetic boxes."""
+"""Polygons, masks, poses and angles to go with synthetic boxes."""
 
 import json
 
@@ -45,3 +45,27 @@ def guess_joints(rng: np.random.Generator, found: Detections, joints: np.ndarray
     spread = 0.6 * found.error[aimed, None, None] * found.box[aimed, None, 2:]
     guess[aimed] = rng.normal(joints[found.source[aimed]], spread)
     return np.concatenate([guess, rng.random((len(guess), JOINTS, 1))], axis=2)
+
+
+def turned(box: np.ndarray, radians: np.ndarray) -> np.ndarray:
+    """Centre, size and clockwise angle."""
+    return np.column_stack([(box[:, :2] + box[:, 2:] / 2).round(6), box[:, 2:], radians])
+
+
+def guess_rotations(rng: np.random.Generator, found: Detections, true: np.ndarray) -> np.ndarray:
+    """Near the true angle where a detection has an object, else any."""
+    radians, aimed = rng.uniform(-np.pi / 2, np.pi / 2, len(found.box)), found.source >= 0
+    radians[aimed] = rng.normal(true[found.source[aimed], 4], found.error[aimed])
+    return turned(found.box, radians)
+
+
+def corners(rotated: np.ndarray) -> np.ndarray:
+    centre, turn = rotated[:, 0] + 1j * rotated[:, 1], np.exp(1j * rotated[:, 4:])
+    points = centre[:, None] + turn * (rotated[:, 2:3] * [-1, 1, 1, -1] + 1j * rotated[:, 3:4] * [-1, -1, 1, 1]) / 2
+    return np.stack([points.real, points.imag], axis=2)
+
+
+def rotated_fields(rotated: np.ndarray) -> dict[str, tuple[str, np.ndarray]]:
+    """As hotcoco reads them: five numbers, beside the upright box around them."""
+    points = corners(rotated)
+    return {"obb": ("[@]", rotated), "bbox": ("[@]", np.hstack([points.min(axis=1), np.ptp(points, axis=1)]).round(3))}

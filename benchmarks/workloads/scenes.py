@@ -47,7 +47,7 @@ def draw_truth(rng: np.random.Generator, shape: Shape) -> Truth:
     evenness = 8 if shape.packed else 1.2
     counts = rng.poisson(rng.gamma(evenness, shape.objects / evenness, shape.images))
     image = np.repeat(np.arange(shape.images), counts)
-    frames = rng.choice(FRAMES, shape.images)
+    frames = rng.choice(FRAMES, shape.images) * shape.zoom
     # Class frequencies have a long tail, and an image repeats a few classes.
     popularity = np.arange(1, shape.classes + 1) ** -0.9
     themes = rng.choice(shape.classes, (shape.images, THEME_SIZE), p=popularity / popularity.sum())

@@ -10,10 +10,12 @@ class Shape:
     classes: int
     objects: float  # per image, on average
     detections: int  # per image
-    form: Literal["boxes", "reordered", "masks", "keypoints", "lvis", "folders"] = "boxes"
+    form: Literal["boxes", "reordered", "masks", "keypoints", "lvis", "folders", "rotated"] = "boxes"
     polygons: bool = False  # COCO's own ground truth spends most of its bytes on them
     packed: bool = False  # many objects of one size in every image, as on a shop shelf
     crowds: float = 0.012
+    zoom: int = 1  # The pictures are so many times as large, and the objects are not.
+    benchmark: str | None = None  # whose own files are written too
 
     def scaled(self, factor: float) -> Shape:
         return replace(self, images=max(20, round(self.images * factor)))
@@ -33,4 +35,11 @@ SHAPES = {
     "lvis": Shape(20_000, 1_203, 12.3, 300, form="lvis", polygons=True, crowds=0),
     "keypoints": Shape(5_000, 1, 2.2, 20, form="keypoints", polygons=True),
     "masks": replace(COCO, form="masks"),
+    # These have the sizes of the validation sets.
+    "dota": Shape(450, 15, 64.4, 1_111, form="rotated", crowds=0, zoom=4, benchmark="dota"),
+    "citypersons": Shape(500, 1, 11.6, 300, zoom=3, benchmark="citypersons"),
+    "crowdhuman": Shape(4_370, 1, 29.2, 100, zoom=2, benchmark="crowdhuman"),
+    "widerface": Shape(3_226, 1, 12.3, 100, zoom=2, benchmark="widerface"),
+    "kitti": Shape(3_769, 8, 6.9, 50, zoom=2, crowds=0.2, benchmark="kitti"),
+    "visdrone": Shape(548, 10, 73.3, 500, zoom=2, crowds=0.035, benchmark="visdrone"),
 }
