@@ -37,6 +37,6 @@ $(VENV)/installed: pyproject.toml setup.py $(COMPILED)
 	@echo "Installing into $(VENV) and compiling; this takes a minute or two."
 	@test -x $(BIN)/python || $(PYTHON) -m venv --without-pip $(VENV)
 	@$(PYTHON) -m pip --python $(BIN)/python install --quiet "pip>=26.2"
-	@$(BIN)/python -m pip install --quiet --editable ".[cluster,matlab]" --group test
+	@$(BIN)/python -m pip install --quiet --editable ".[cluster]" --group test
 	@$(BIN)/python -m compileall -q harness
 	@touch $@

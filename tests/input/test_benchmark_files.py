@@ -170,6 +170,16 @@ def test_results_of_crowdhuman(evaluate, tmp_path):
     evaluate(truth, predictions).says("error", "malformed-record", "line 1", "score")
 
 
+def test_tags_of_crowdhuman(evaluate, tmp_path):
+    _, truth, predictions = written("crowdhuman", tmp_path)
+    clean, text = evaluate(truth, predictions), truth.read_text()
+    padded = evaluate(put(truth, text.replace('"person"', '"person "', 9)), predictions)
+    assert padded.metrics == clean.metrics and "field-left-out" not in str(padded.findings)
+    evaluate(put(truth, text.replace('"person"', '"Person"', 2)), predictions).says(
+        "warning", "field-left-out", "'Person'", "2 such boxes"
+    )
+
+
 @pytest.mark.parametrize("protocol", ["citypersons", "kitti", "widerface"])
 def test_a_protocol_needs_the_facts_of_its_own_files(evaluate, tmp_path, protocol):
     scene, truth, predictions = written(protocol, tmp_path)

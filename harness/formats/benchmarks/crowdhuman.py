@@ -10,18 +10,19 @@ import numpy as np
 from harness.core.arrays import Array, Floats, Ints, factorize
 from harness.core.boxes import to_xywh
 from harness.core.flags import CROWD
+from harness.core.names import clean_name
 from harness.core.settings import Reading
 from harness.core.table import Classes, Images, Source, Table
-from harness.findings import InputError, listed, quoted
+from harness.findings import Finding, InputError, listed, quoted
 from harness.formats import files
 from harness.formats.benchmarks.per_image import pixel_layout
-from harness.formats.build import known_sizes, malformed, merge_codes
+from harness.formats.build import known_sizes, left_out, malformed, merge_codes
 from harness.formats.coco._json import PADDING, ImageRecords, Parser
 from harness.support import limits
 from harness.support.frozen import frozen
 from harness.support.threads import parallel_map, spans
 
-PERSON = "person"
+PERSON, MASK = "person", "mask"
 LINES_PER_TASK = 512
 EXPECTED = (
     "expected an `ID`, and either `gtboxes` that each have a `tag` and an `fbox` of four numbers, or `dtboxes` that "
@@ -73,7 +74,7 @@ def _read_part(path: Path, data: bytes, edges: Array, lines: list[int]) -> _Part
     image, ends, tag = (np.frombuffer(columns[name], np.int32) for name in ("image", "ends", "tag"))
     if done < len(edges):
         raise _fault(path, data[slice(*edges[done])], lines[done], len(image))
-    ids, tags = records.image_keys.ids(), [*map(str, records.tag_keys.ids()), "1"]  # A result may have no tag.
+    ids, tags = records.image_keys.ids(), [*map(clean_name, records.tag_keys.ids()), "1"]  # A result may have no tag.
     return _Part(
         [str(ids[code]) for code in image.tolist()],
         np.frombuffer(columns["sizes"]).reshape(-1, 2),
@@ -83,6 +84,14 @@ def _read_part(path: Path, data: bytes, edges: Array, lines: list[int]) -> _Part
         np.frombuffer(columns["numbers"]).reshape(-1, 5),
         {key for key, is_there in (("gtboxes", records.has_objects), ("dtboxes", records.has_detections)) if is_there},
     )
+
+
+def _other_tags(path: Path, tags: list[str], tag: Ints) -> tuple[Finding, ...]:
+    counts = np.bincount(tag, minlength=len(tags)).tolist()
+    others = {own: count for own, count in zip(tags, counts, strict=True) if count and own not in (PERSON, MASK)}
+    effect = f"such a box is an ignored region, as the benchmark has it. Only the tag `{PERSON}` counts"
+    field = f"the tag {listed([quoted(own) for own in others])}"
+    return (left_out(str(path), field, sum(others.values()), effect),) if others else ()
 
 
 def read(path: Path, reading: Reading) -> Table:
@@ -111,7 +120,8 @@ def read(path: Path, reading: Reading) -> Table:
     box = to_xywh(numbers[:, :4], layout)
     if not is_results:
         is_ignored = np.array([own != PERSON for own in tags], bool)[tag] | (numbers[:, 4] > 0)
-        return Table(images, Classes([PERSON]), image, np.zeros_like(tag), box, is_ignored * np.uint8(CROWD), source)
+        label, flags, findings = np.zeros_like(tag), is_ignored * np.uint8(CROWD), _other_tags(path, tags, tag)
+        return Table(images, Classes([PERSON]), image, label, box, flags, source, findings=findings)
     is_one_class = (tag == tag[:1]).all()  # Its tag then says nothing, whatever it is.
     names, label_of_tag = factorize(PERSON if own == "1" or is_one_class else own for own in tags)
     flags, score = np.zeros(len(box), np.uint8), numbers[:, 4].copy()
