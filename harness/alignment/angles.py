@@ -25,6 +25,9 @@ MOST_FOR_OPEN_ANGLES = 4000  # Where both sides are read the wrong way round, th
 
 
 Option = tuple[str, str]  # the name and the value of one that would have a side read in another way
+Slip = tuple[str, str]  # what would undo it, and how the file is mended
+MIRRORED = ("mirrored", "If the corners were computed from angles, reverse the direction")
+QUARTER_TURNED = ("turned by 90 degrees", "Swap the width and the height, or measure the angle from the x axis")
 
 
 @frozen
@@ -45,10 +48,17 @@ class _Side:
         readings = {("angle", str(kind)): turned_corners(box, clockwise_radians(angles, kind)) for kind in kinds}
         if source.box == "cxcywh" and not self.reading.box:  # Five numbers may start with a corner.
             readings["box", "xywh"] = self.corners + box[:, None, 2:] / 2
+        if source.box == "xywh" and source.format in ("csv", "frame") and not self.reading.box:
+            readings["box", "cxcywh"] = self.corners - box[:, None, 2:] / 2
         return readings
 
-    def is_flattened_by(self, option: Option | None) -> bool:
-        return option is not None and "degrees" in option[1] and "radians" in str(self.table.source.angle)
+    @property
+    def reversal(self) -> Option:
+        unit, _, direction = str(self.table.source.angle).partition("-")
+        return "angle", f"{unit}-{'anticlockwise' if direction == 'clockwise' else 'clockwise'}"
+
+    def is_flattened_by(self, option: Option) -> bool:
+        return "degrees" in option[1] and "radians" in str(self.table.source.angle)
 
     def flattened(self) -> Floats:
         return turned_corners(unturned(self.corners)[0], np.zeros(len(self.corners)))
@@ -56,9 +66,18 @@ class _Side:
 
 @frozen
 class _Rival:
-    sides: tuple[_Side, ...]  # those that it reads in another way
-    option: Option | None  # None for corners that are mirrored
+    options: dict[_Side, Option]  # for each side that an option would read in another way
     iou: Floats  # each detection's best
+    slip: Slip | None = None  # one in the predictions that no option undoes
+
+
+def _mirrored(corners: Floats) -> Floats:
+    return corners * [-1, 1] + corners.mean(axis=1, keepdims=True) * [2, 0]
+
+
+def _quarter_turned(corners: Floats) -> Floats:
+    centre = corners.mean(axis=1, keepdims=True)
+    return np.ascontiguousarray(centre + (corners - centre)[:, :, ::-1] * [-1, 1])
 
 
 def _at_any_angle(table: Table) -> Floats:
@@ -96,31 +115,41 @@ def _by_overlap(sample: Table, truth: Truth, reading: Reading, compares_corners:
 
     current = fit(found.corners, true.corners)
     own, theirs = found.other_readings, true.other_readings
-    rivals = [_Rival((found,), option, fit(corners, true.corners)) for option, corners in own.items()]
-    rivals += [_Rival((true,), option, fit(found.corners, corners)) for option, corners in theirs.items()]
-    rivals += [_Rival((found, true), option, fit(own[option], theirs[option])) for option in own if option in theirs]
+    rivals = [_Rival({found: option}, fit(corners, true.corners)) for option, corners in own.items()]
+    rivals += [_Rival({true: option}, fit(found.corners, corners)) for option, corners in theirs.items()]
+    for one, other in dict.fromkeys([*zip(own, own, strict=True), (found.reversal, true.reversal)]):
+        if one in own and other in theirs:
+            rivals.append(_Rival({found: one, true: other}, fit(own[one], theirs[other])))
     if by_corners and sample.quads and not own:
-        corners = found.corners
-        mirrored = corners * [-1, 1] + corners.mean(axis=1, keepdims=True) * [2, 0]
-        rivals.append(_Rival((found,), None, fit(mirrored, true.corners)))
+        rivals.append(_Rival({}, fit(_mirrored(found.corners), true.corners), MIRRORED))
+    if sample.quads:  # Another direction may mend a few of these boxes, and must not be taken for the cause.
+        readings = [({}, found.corners), *(({found: option}, own[option]) for option in own if option[0] == "angle")]
+        rivals += [
+            _Rival(options, fit(_quarter_turned(corners), true.corners), QUARTER_TURNED)
+            for options, corners in readings
+        ]
     rivals = [rival for rival in rivals if (np.abs(rival.iou - current) > SAME_IOU).any()]
 
     def is_only_flatter(rival: _Rival) -> bool:
         """Radians that are taken for degrees all but vanish, and the model's errors in them vanish too."""
-        if not any(side.is_flattened_by(rival.option) for side in rival.sides):
+        if not any(side.is_flattened_by(option) for side, option in rival.options.items()):
             return False
-        flat = fit(*(side.flattened() if side in rival.sides else side.corners for side in (found, true)))
+        flat = fit(*(side.flattened() if side in rival.options else side.corners for side in (found, true)))
         return lead(_gains(rival.iou, flat)) < CLEAR_LEAD
 
     open_sides = tuple(side for side in (found, true) if not side.table.source.is_angle_settled)
+
+    def is_open(rival: _Rival) -> bool:
+        return not rival.slip and rival.options.keys() <= set(open_sides)
+
     best = max(filterfalse(is_only_flatter, rivals), key=lambda rival: rival.iou.sum(), default=None)
-    if best and _is_certain(best.iou, current, are_open=set(best.sides) <= set(open_sides)):
-        return [_mistake(best, current, sample)]
+    if best and _is_certain(best.iou, current, are_open=is_open(best)):
+        return [_mistake(best, current, found)]
     if not open_sides or not len(sample):
         return []
     # Two sides that were guessed to be alike are taken to be so, since a mistake in one alone would have shown.
     fewest = len(open_sides) if sample.source.angle == near.source.angle else 1
-    doubts = [rival.iou for rival in rivals if set(rival.sides) <= set(open_sides) and len(rival.sides) >= fewest]
+    doubts = [rival.iou for rival in rivals if is_open(rival) and len(rival.options) >= fewest]
     if all(lead(_gains(current, iou)) >= CLEAR_LEAD or is_better(current, iou, ENOUGH_OBJECTS) for iou in doubts):
         return [_confirmed(side) for side in open_sides]
     return [unstated_angles(side.table, side.reading) for side in open_sides]
@@ -146,19 +175,24 @@ def _confirmed(side: _Side) -> Finding:
     return note("angle-convention", f"{message} {side.reading.flag('angle')} states it.")
 
 
-def _mistake(rival: _Rival, current: Floats, sample: Table) -> Finding:
+def _mistake(rival: _Rival, current: Floats, found: _Side) -> Finding:
     is_changed = np.abs(_gains(rival.iou, current)) > SAME_IOU
     evidence = (
         f"the confident boxes fit. The {is_changed.sum()} that this changes would have a mean IoU of "
         f"{rival.iou[is_changed].mean():.2f}, and have {current[is_changed].mean():.2f}"
     )
-    if rival.option is None:
-        fix = "If the corners were computed from angles, reverse the direction. They were scored as written"
-        return warning("angle-convention", f"{sample.source.path}: with each box mirrored, {evidence}. {fix}.")
-    name, value = rival.option
-    whose = " and ".join("its" if side.table is sample else "the ground truth's" for side in rival.sides)
-    options = " ".join(f"{side.reading.flag(name)} {value}" for side in rival.sides)
-    read = "angles" if name == "angle" else "boxes"
-    message = f"{sample.source.path}: with {whose} {read} read as {value}, {evidence}. Pass {options}."
-    is_overruled = any(getattr(side.reading, name) for side in rival.sides)
-    return (warning if is_overruled else error)("angle-convention" if name == "angle" else "box-layout", message)
+    sides = {side: "its" if side is found else "the ground truth's" for side in rival.options}
+    changes = [
+        f"{sides[side]} {'angles' if name == 'angle' else 'boxes'} read as {value}"
+        for side, (name, value) in rival.options.items()
+    ]
+    flags = " ".join(f"{side.reading.flag(name)} {value}" for side, (name, value) in rival.options.items())
+    fixes = [f"Pass {flags}."] if flags else []
+    is_overruled = any(getattr(side.reading, name) for side, (name, _) in rival.options.items())
+    if rival.slip:
+        is_overruled = bool(found.reading.angle) or not found.other_readings  # Corners have no option to overrule it.
+        changes.append(f"each box {rival.slip[0]}")
+        fixes += [f"{rival.slip[1]}.", "They were scored as written." if is_overruled else "--angle overrules this."]
+    message = f"{found.table.source.path}: with {' and '.join(changes)}, {evidence}. {' '.join(fixes)}"
+    is_layout = any(name == "box" for name, _ in rival.options.values())
+    return (warning if is_overruled else error)("box-layout" if is_layout else "angle-convention", message)

@@ -67,7 +67,8 @@ def _best_contest(
     rivals, is_good = list(in_layouts), current.share >= GOOD_FIT
     if not is_good:
         rivals += [*box_rivals.on_other_images(sample, truth), *box_rivals.on_other_truths(sample, truth)]
-        rivals += box_rivals.in_odd_layouts(numbers, sample) if in_layouts else ()
+        rivals += box_rivals.in_odd_orders(numbers, sample) if in_layouts else ()
+        rivals += box_rivals.reflected(sample)
     rivals += box_rivals.resized(sample, truth, current, FEW_PAIRS if is_good else MANY_PAIRS)
     if not rivals:
         return None

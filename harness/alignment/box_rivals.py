@@ -67,20 +67,26 @@ def in_layout(layout: Layout, numbers: Floats, sample: Table, truth: Truth) -> R
     return Rival("box-layout", f"read as {layout}", f"Pass --box {layout}.{alternative}", sample.image, box)
 
 
-def in_odd_layouts(numbers: Floats, sample: Table) -> Iterator[Rival]:
-    def rival(meaning: str, box: Floats) -> Rival:
-        fix = f"No option reads that, so write them as {sample.source.box}, from the top left."
-        return Rival("box-layout", f"read {meaning}", fix, sample.image, box)
+def _unreadable(meaning: str, box: Floats, sample: Table) -> Rival:
+    form = "with x first" if sample.flagged(OUTLINED).any() else f"as {sample.source.box}"
+    fix = f"No option reads that, so write them {form}, from the top left."
+    return Rival("box-layout", f"read {meaning}", fix, sample.image, box)
 
-    unit = unit_of(sample.source.box, sample)
+
+def in_odd_orders(numbers: Floats, sample: Table) -> Iterator[Rival]:
     for order, places in ODD_ORDERS.items():
-        yield rival(f"as {order}", to_xywh(numbers[:, places], "xyxy") * unit)
-    yield rival("with x and y in each other's place", (sample.box / unit)[:, [1, 0, 3, 2]] * unit)
-    whole = image_bounds(sample)
+        yield _unreadable(
+            f"as {order}", to_xywh(numbers[:, places], "xyxy") * unit_of(sample.source.box, sample), sample
+        )
+
+
+def reflected(sample: Table) -> Iterator[Rival]:
+    unit, whole = unit_of(sample.source.box, sample), image_bounds(sample)
+    yield _unreadable("with x and y in each other's place", (sample.box / unit)[:, [1, 0, 3, 2]] * unit, sample)
     for axis, meaning in enumerate(("with x counted from the right", "with y counted from the bottom")):
         box = sample.box.copy()
         box[:, axis] = whole[:, axis] - box[:, axis] - box[:, axis + 2]
-        yield rival(meaning, box)
+        yield _unreadable(meaning, box, sample)
 
 
 def resized(sample: Table, truth: Truth, current: Fit, most_pairs: int, layout: Rival | None = None) -> Iterator[Rival]:

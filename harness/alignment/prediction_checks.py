@@ -25,7 +25,7 @@ MANY_MISSING = 0.1  # Leaving out this share of the images with objects costs se
 
 def check_rows(table: Table, found: Survey, reading: Reading) -> Iterator[Finding]:
     if not len(table):
-        yield warning("no-detections", f"{table.source.path} has no detections, so it scores 0.")
+        yield warning("no-detections", f"{table.source.path} has no detections, so it has the worst score.")
     if len(rows := found.empty):
         message = f"{table.locate(rows)}: {counted(len(rows), 'box')} with no width or height, or inverted."
         yield warning("inverted-boxes", f"{message} They match nothing and count as false positives.", len(rows))
@@ -60,7 +60,9 @@ def check_scores(table: Table) -> Iterator[Finding]:
         )
         yield warning("tied-scores", f"{message} Save them with more digits.")
     if lowest < highest <= 100 and lowest >= HIGH_CUT * (1 if highest <= 1 else 100):
-        message = f"{path}: the lowest score is {lowest:g}, so the detections seem cut there and AP is understated."
+        message = (
+            f"{path}: the lowest score is {lowest:g}, so the detections seem cut there and the model is understated."
+        )
         yield warning("scores-cut", f"{message} Save them down to about 0.001.")
 
 

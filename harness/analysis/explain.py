@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import field, replace
 from typing import Any
 
+import numpy as np
+
 from harness.core.boxes import reread
 from harness.core.options import VocPixels
 from harness.core.overrides import overridden
@@ -15,7 +17,7 @@ from harness.evaluation.matching import match
 from harness.evaluation.metrics import leading, measure, reported
 from harness.evaluation.objects import images_with_predictions, prepare_objects
 from harness.evaluation.requirements import BY_DETECTION_RULES, require_fitting, require_sizes
-from harness.evaluation.scope import bad_images
+from harness.evaluation.scope import bad_images, named_classes
 from harness.evaluation.scored import Scored
 from harness.findings import InputError, quoted
 from harness.geometry import SHAPES, needs_shapes, shape_of
@@ -151,6 +153,9 @@ class _Scorer:
         }
         if protocol.matcher == "by-object":
             has_effect |= dict.fromkeys(BY_DETECTION_RULES, False)
+        if protocol.only_classes is None:  # Where a protocol names its classes, papers give a figure for each.
+            for row in np.flatnonzero(named_classes(truth.classes, protocol.scored_classes)).tolist():
+                yield "only_classes", (truth.classes.names[row],)
         lowest = 0.0 if predictions.score is None or not len(predictions) else predictions.score.min()
         for rule, values in (AFTER_MATCHING | CONVENTIONS).items():
             if not has_effect.get(rule, True):
@@ -191,20 +196,25 @@ class _Scorer:
     def leads(self, variant: Variant, goals: Sequence[Goal], metrics: Metrics | None = None) -> list[Lead]:
         """Each way to give every goal a metric of its own, by the variant's scores unless others are given.
 
-        A paper's mAP may be any of the leading metrics. One that only repeats the headline is left out.
+        A paper's mAP may be any of the leading metrics, or a benchmark's subset. One that only repeats the headline is
+        left out. A subset's name may stand for a longer one, as `MR_heavy` does for `MR_heavy_from_0`.
         """
         known = {
             name: value
             for name, value in (self.scores[variant] if metrics is None else metrics).items()
             if value is not None
         }
-        leading = self.leading[variant.protocol]
-        usual = leading[:1] if len(self.protocols[variant.protocol].iou) == 1 else leading
-        if sum(goal.metric is None for goal in goals) > len(usual):
+        protocol, leading = self.protocols[variant.protocol], self.leading[variant.protocol]
+        usual = [name for name in leading if len(protocol.iou) > 1 or not name[-1].isdigit()]
+        if protocol.summary.subsets or sum(goal.metric is None for goal in goals) > len(usual):
             usual = [name for name in known if name in usual or name not in leading]
+
+        def meant_by(metric: str) -> list[str]:
+            return [metric, *(name for name in known if "_" in metric and name.startswith(f"{metric}_"))]
+
         choices = [
             sorted(
-                (name for name in ([goal.metric] if goal.metric else usual) if name in known),
+                (name for name in (meant_by(goal.metric) if goal.metric else usual) if name in known),
                 key=lambda name, goal=goal: abs(known[name] - goal.figure.value),  # type: ignore[misc]
             )[: NAMES_TRIED if len(goals) <= NAMES_TRIED else 1]
             for goal in goals

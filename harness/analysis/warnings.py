@@ -6,12 +6,13 @@ import numpy as np
 
 from harness.alignment.truth import Truth
 from harness.analysis.shape_warnings import check_true_shapes
+from harness.core.arrays import Array, Bools, distinct
 from harness.core.flags import CROWD, IGNORE
 from harness.core.protocols import Protocol
 from harness.core.table import REGIONS, Table
 from harness.evaluation.matching import Outcomes
 from harness.evaluation.objects import Objects
-from harness.evaluation.scope import bad_images
+from harness.evaluation.scope import bad_images, named_classes
 from harness.findings import Finding, counted, error, listed, note, quoted, warning
 from harness.geometry import shape_of
 
@@ -29,7 +30,7 @@ def check_outcomes(outcomes: Outcomes) -> Iterator[Finding]:
             f"{path}: its highest score is {table.score.max():g}, so --min-score {protocol.min_score:g} leaves none."
         )
         yield warning("no-detections", message)
-    elif (rows := np.flatnonzero((ranked == 0) & (objects >= MANY_OBJECTS)).tolist()) and not protocol.verified:
+    elif (rows := np.flatnonzero((ranked == 0) & _is_expected(table, objects)).tolist()) and not protocol.verified:
         names = listed([f"{quoted(table.classes.names[row])} ({counted(int(objects[row]), 'object')})" for row in rows])
         message = (
             f"{path} has no detection of {names}. Such a class scores 0 and counts in the mean. "
@@ -40,6 +41,14 @@ def check_outcomes(outcomes: Outcomes) -> Iterator[Finding]:
         yield from _check_unverified(outcomes)
     if table.score is not None and (cap := protocol.max_dets_per_class):
         yield from _check_class_cap(path, np.bincount(table.label, minlength=len(objects))[objects > 0], cap)
+
+
+def _is_expected(table: Table, objects: Array) -> Bools:
+    """By class. Where each class has a file, even one without detections, a missing file is evidence enough."""
+    is_expected = objects >= MANY_OBJECTS
+    if (written := table.source.class_files) is not None:
+        is_expected |= (objects > 0) & (written < len(objects))
+    return is_expected
 
 
 def _check_unverified(outcomes: Outcomes) -> Iterator[Finding]:
@@ -84,6 +93,8 @@ def check_objects(objects: Objects, truth: Truth) -> Iterator[Finding]:
     shape = shape_of(protocol)
     if (shape.is_scaled_by_area or (shape.held_as == "mask" and protocol.size_bands)) and not truth.reading.area:
         yield from _check_stored_areas(objects)
+    if protocol.scored_classes and protocol.only_classes is None:
+        yield from _check_strange_classes(table, protocol)
     if protocol.matcher == "by-object":
         yield from _check_slots(objects)
     yield from check_true_shapes(table, protocol)
@@ -108,6 +119,16 @@ def _own_protocol(table: Table, protocol: Protocol) -> Finding:
         regions = counted(sum(map(len, table.images.attributes[REGIONS])), "ignored region")
         message += f" These rules make no use of its {regions}, so detections there count as false."
     return note("own-protocol", message)
+
+
+def _check_strange_classes(table: Table, protocol: Protocol) -> Iterator[Finding]:
+    is_known = named_classes(table.classes, (*protocol.scored_classes, *protocol.unscored_classes))
+    if strange := [quoted(table.classes.names[label]) for label in distinct(table.label) if not is_known[label]]:
+        message = (
+            f"{table.source.path} has objects of {listed(strange)}, which {protocol.name} does not know. It scores "
+            f"only {', '.join(protocol.scored_classes)}; --only-classes names others."
+        )
+        yield warning("classes-not-scored", message, len(strange))
 
 
 def _check_slots(objects: Objects) -> Iterator[Finding]:

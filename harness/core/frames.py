@@ -1,16 +1,15 @@
 """The table's view for people. pandas is slow to import, so only those who ask for a DataFrame load this."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from harness.core.arrays import Ints, occurring
+from harness.core.flags import IGNORE
 from harness.core.shapes import CORNER_COLUMNS
-
-if TYPE_CHECKING:
-    from harness.core.table import Table
+from harness.core.table import REGIONS, Table
 
 
 def categorical(values: Sequence[Any], codes: Ints) -> Any:
@@ -30,6 +29,8 @@ def table_to_frame(table: Table) -> pd.DataFrame:
     if not table.normalized and (table.area is not None or not table.quads):  # It would stand in for the quad's own.
         columns["area"] = table.areas()
     columns |= {"crowd": table.crowd, "difficult": table.difficult}
+    if (is_ignored := table.flagged(IGNORE)).any():
+        columns["ignore"] = is_ignored
     columns |= {name: values for name, values in table.attributes.items() if name not in (*columns, "area")}
     if images.ids:
         columns["image_id"] = categorical(images.ids, table.image)
@@ -51,4 +52,7 @@ def table_to_frame(table: Table) -> pd.DataFrame:
             images.names[row]: images.sizes[row].tolist() for row in np.flatnonzero(is_sized).tolist()
         },
     }
+    if REGIONS in images.attributes:
+        by_image = zip(images.names, images.attributes[REGIONS].tolist(), strict=True)
+        frame.attrs[REGIONS] = {name: boxes.tolist() for name, boxes in by_image if len(boxes)}
     return frame

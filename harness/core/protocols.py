@@ -132,7 +132,7 @@ class Protocol:
     matcher: Literal["by-detection", "by-object"] = "by-detection"  # which side takes turns at choosing
     class_iou: tuple[tuple[str, float], ...] = ()  # classes with a threshold of their own
     class_neighbours: tuple[tuple[str, str], ...] = ()  # For the first class, objects of the second are ignored.
-    scored_classes: tuple[str, ...] = ()  # If there are any, all other classes are ignored.
+    scored_classes: tuple[str, ...] = ()  # If there are any, all others are ignored. `only_classes` replaces them.
     unscored_classes: tuple[str, ...] = ()
     class_mean: Literal["plain", "by-images"] = "plain"  # or weighted by the number of images that have the class
     cap_order: Literal["score", "file"] = "score"  # which detections the cap per image keeps
@@ -251,6 +251,7 @@ BENCHMARKS = (
         class_iou=(("Car", 0.7),),
         class_neighbours=(("Car", "Van"), ("Pedestrian", "Person_sitting")),
         scored_classes=("Car", "Pedestrian", "Cyclist"),
+        unscored_classes=("Van", "Truck", "Tram", "Person_sitting", "Misc"),
         regions="absorb",
         interpolation="40-point",
         summary=summaries.KITTI,

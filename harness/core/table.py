@@ -140,6 +140,7 @@ class Source:
     drawn_crowds: int = 0  # crowds that may only be masks drawn with a brush
     lists_images: bool = True  # false where images without boxes cannot appear
     is_results: bool = False  # true of formats that only a detector writes
+    class_files: int | None = None  # how many there are, in a format with a file for each class
     is_row_settled: bool = True  # whether value ranges alone prefer this `row` to that of the table's rivals
     unit: str = "record"
     files: Sequence[str] = ()  # of a folder, with the first record of each

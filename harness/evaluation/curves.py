@@ -16,6 +16,7 @@ from harness.evaluation._curves import (
 )
 from harness.evaluation.matching import HIT, IGNORED, Lanes, Outcomes
 from harness.evaluation.ranking import group_spans
+from harness.evaluation.scope import unscored_classes
 from harness.support.deferred import deferred
 from harness.support.threads import parallel_map
 
@@ -151,8 +152,12 @@ def with_empty_classes(cells: Floats, outcomes: Outcomes, protocol: Protocol) ->
     """`--empty-classes zero` averages over the classes of both sides, less any that were left out."""
     if protocol.empty_classes == "skip":
         return cells
-    kept, classes = outcomes.objects.kept_classes, len(outcomes.detections.table.classes)
-    is_averaged = True if kept is None or protocol.class_agnostic else np.pad(kept, (0, classes - len(kept)))
+    kept, classes = outcomes.objects.kept_classes, outcomes.detections.table.classes
+    is_averaged = np.ones(len(classes), bool)
+    if kept is not None and not protocol.class_agnostic:
+        is_averaged = np.pad(kept, (0, len(classes) - len(kept)))
+    if (is_unscored := unscored_classes(classes, protocol, kept)) is not None:
+        is_averaged &= ~is_unscored
     return np.where(np.isnan(cells) & is_averaged, 0.0, cells)
 
 

@@ -81,7 +81,7 @@ def rank_detections(predictions: Table, objects: Objects) -> Detections:
         ranking, place = ranking.where(within_cap), place[within_cap]
     if objects.not_exhaustive and not protocol.class_agnostic:
         outside[objects.not_exhaustive.holds(table)] = IN_NO_SUBSET
-    if (is_unscored := in_unscored_class(table, protocol)) is not None:
+    if (is_unscored := in_unscored_class(table, protocol, objects.kept_classes)) is not None:
         outside[is_unscored] = IN_NO_SUBSET
     place = np.minimum(place, 255, out=place).astype(np.uint8)
     return Detections(table, score, tie_break, ranking, place, gathered(outside, ranking.rows))
@@ -103,7 +103,7 @@ def _rows_in_scope(table: Table, objects: Objects) -> Bools | None:
         tests.append(table.score >= objects.protocol.min_score)
     if (on_kept_images := objects.on_kept_images(table)) is not None:
         tests.append(on_kept_images)
-    if (classes := objects.kept_classes) is not None:
+    if (classes := objects.kept_classes) is not None and not objects.protocol.scored_classes:
         tests.append(np.pad(classes, (0, len(table.classes) - len(classes)))[table.label])
     if objects.protocol.regions == "delete":
         tests.append(~half_covered(table, objects.table.images))

@@ -159,13 +159,17 @@ def reported(protocol: Protocol) -> dict[str, Reported]:
 
 
 def leading(protocol: Protocol) -> dict[str, Reported]:
-    """The headline, and the same at single thresholds: AP, AP50 and AP75. These are what the bootstrap resamples."""
+    """The headline, and the others of its subset that the bootstrap resamples: AP, AP50 and AP75, or AP and MR."""
     everything = reported(protocol)
     headline = everything[protocol.headline]
+
+    def is_beside(name: str, own: Reported) -> bool:
+        if own.family == headline.family:
+            return own.threshold is not None
+        return name == own.family and own.metric.can_resample
+
     return {protocol.headline: headline} | {
-        name: own
-        for name, own in everything.items()
-        if (own.family, own.subset) == (headline.family, headline.subset) and own.threshold is not None
+        name: own for name, own in everything.items() if own.subset == headline.subset and is_beside(name, own)
     }
 
 

@@ -132,7 +132,7 @@ def prepare_objects(truth: Table, protocol: Protocol, predicted_images: Bools | 
     shape, subsets = shape_of(protocol), subsets_of(protocol)
     flags = (IGNORE if protocol.ignore_field == "use" else 0) | shape.ignored_flags
     is_ignored = treated("crowd", "ignore") | truth.flagged(flags)
-    if (is_unscored := in_unscored_class(truth, protocol)) is not None:
+    if (is_unscored := in_unscored_class(truth, protocol, kept_classes)) is not None:
         is_ignored |= is_unscored
     if protocol.ignored_objects == "crowd":
         is_crowd |= is_ignored
@@ -159,7 +159,7 @@ def prepare_objects(truth: Table, protocol: Protocol, predicted_images: Bools | 
 
 def as_one_class(table: Table, protocol: Protocol) -> Table:
     """Rows go by their former class first, which is how pycocotools breaks ties here."""
-    if (is_unscored := in_unscored_class(table, protocol)) is not None:
+    if (is_unscored := in_unscored_class(table, protocol, None)) is not None:
         table = table.take(~is_unscored)
     table = table.take(np.argsort(table.label, kind="stable"))
     return replace(table, classes=ONE_CLASS, label=np.zeros(len(table), np.int32))
@@ -175,6 +175,6 @@ def _without_dropped(truth: Table, protocol: Protocol, images: Bools | None, cla
         keep &= ~half_covered(truth, truth.images)
     if images is not None:
         keep &= images[truth.image]
-    if classes is not None:
+    if classes is not None and not protocol.scored_classes:
         keep &= classes[truth.label]
     return truth if keep.all() else truth.take(keep)

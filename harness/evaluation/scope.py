@@ -75,8 +75,18 @@ def named_classes(classes: Classes, names: Sequence[str]) -> Bools:
     return np.array([name.casefold() in wanted for name in classes.names], bool)
 
 
-def in_unscored_class(table: Table, protocol: Protocol) -> Bools | None:
-    """By row; None if the protocol scores every class. Such rows are ignored, but still take their part in caps."""
-    if protocol.scored_classes:
-        return ~named_classes(table.classes, protocol.scored_classes)[table.label]
-    return named_classes(table.classes, protocol.unscored_classes)[table.label] if protocol.unscored_classes else None
+def unscored_classes(classes: Classes, protocol: Protocol, chosen: Bools | None) -> Bools | None:
+    """None if there are none. Their rows are ignored, but still take their part in caps and as neighbours.
+
+    `chosen` are the classes in scope, which take the place of any that the protocol lists as scored.
+    """
+    if not protocol.scored_classes:
+        return named_classes(classes, protocol.unscored_classes) if protocol.unscored_classes else None
+    if chosen is None:
+        return ~named_classes(classes, protocol.scored_classes)
+    return ~np.pad(chosen, (0, len(classes) - len(chosen)))
+
+
+def in_unscored_class(table: Table, protocol: Protocol, chosen: Bools | None) -> Bools | None:
+    is_unscored = unscored_classes(table.classes, protocol, chosen)
+    return None if is_unscored is None else is_unscored[table.label]

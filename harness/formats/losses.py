@@ -29,7 +29,7 @@ def losses(table: Table, target: str) -> Iterator[Finding]:
         **writers()[target].shape_losses(table),
         "area": (
             (np.abs(table.areas() - table.box_areas()) > 1e-6).sum(),
-            "stored areas: {} get their box's, which can change their size band",
+            "stored areas: {} get their box's or mask's, which can change their size band",
         ),
         "ids": (
             is_truth and bool(table.images.ids or classes.ids),
@@ -44,13 +44,19 @@ def losses(table: Table, target: str) -> Iterator[Finding]:
             "the class list: its order and any unused classes are lost, so numbered predictions need --classes",
         ),
         "image-labels": (table.image_labels is not None, "the labels verified for whole images"),
-        "regions": (REGIONS in table.images.attributes, "ignored regions: detections in them will count as false"),
+        "regions": (
+            is_truth and REGIONS in table.images.attributes,
+            "ignored regions: detections in them will count as false",
+        ),
         **{
             protocol.name: (True, f"what {protocol.name} chooses its objects by, so that protocol will not apply")
             for protocol in BENCHMARKS
             if protocol.name == table.source.benchmark and table.attributes.keys() & set(protocol.summary.attributes)
         },
     }
+    if table.keypoints and table.source.sigmas and "keypoints" in writers()[target].holds:
+        sigmas = ",".join(f"{sigma:.10g}" for sigma in table.source.sigmas)
+        facts["sigmas"] = (True, f"the keypoints' sigmas: pass --sigmas {sigmas} to score by them")
     if table.quads and table.source.row == "polygon":  # Its masks are the same four points.
         facts.pop("mask", None)
     for fact, (count, what) in facts.items():

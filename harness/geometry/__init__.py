@@ -31,6 +31,7 @@ class Shape:
     # It gives the box around each row's shape, for files without boxes, and the areas if the shape has its own.
     bounds: Callable[[Table], tuple[Floats, Floats | None]] | None = None
     outlines: Callable[[Table], list[list[Floats]]] | None = None  # It gives the lines that draw each row.
+    middles: Callable[[Table], Floats] | None = None  # It stands in where the centre of the bounds would mislead.
     has_area: bool = False
     is_scaled_by_area: bool = False  # whether its measure needs each object's stored area
     needs_pixels: bool = True  # whether its measure changes when an image is stretched to a square
@@ -70,6 +71,7 @@ SHAPES: dict[str, Shape] = {
         column=Ragged,
         is_scaled_by_area=True,
         fits=deferred("geometry.keypoints", "fits"),
+        middles=deferred("geometry.keypoints", "middles"),
         ignored_flags=NO_KEYPOINTS,
         coco_type="keypoints",
         coco_fields=deferred("geometry.keypoints", "coco_fields"),

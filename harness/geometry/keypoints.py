@@ -45,6 +45,16 @@ def bounds(table: Table) -> tuple[Floats, None]:
     return to_xywh(np.column_stack([xs.min(axis=1), ys.min(axis=1), xs.max(axis=1), ys.max(axis=1)]), "xyxy"), None
 
 
+def middles(table: Table) -> Floats:
+    """The median of each pose's points, without those at or before the origin, where unknown ones are put."""
+    points, found = _checked_points(table, None), np.full((len(table), 2), np.nan)
+    for row in range(len(table)):
+        pose = points[row].reshape(-1, 3)[:, :2]
+        if len(known := pose[(pose > 0).any(axis=1)]):
+            found[row] = np.median(known, axis=0)
+    return found
+
+
 def sigmas_for(objects: Table, protocol: Protocol) -> tuple[float, ...]:
     """Where the protocol has none, the dataset's; or else COCO's for 17 points, and equal ones for any other number."""
     if sigmas := protocol.sigmas or objects.source.sigmas:

@@ -10,6 +10,8 @@ from commands.running import cli, csv_rows
 from input.files import put, rewrite
 from reference import benchmark_scenes as scenes
 from reference.benchmark_scenes import BENCHMARKS, Image, Row, as_coco, written
+from reference.oracles import benchmarks as oracles
+from reference.oracles import naive_benchmarks as naive
 from reference.oracles.coco import coco_scores
 from reference.scenes import Scene
 
@@ -170,6 +172,38 @@ def test_results_of_crowdhuman(evaluate, tmp_path):
     evaluate(truth, predictions).says("error", "malformed-record", "line 1", "score")
 
 
+def test_sizes_that_would_clip_objects_away(evaluate, tmp_path):
+    scene, truth, _ = written("crowdhuman", tmp_path)
+    halved = [own | {"width": own["width"] // 2} for own in scenes.as_odgt(scene)[1]]
+    evaluate(truth, halved, "--protocol", "crowdhuman").says("error", "wrong-sizes", "--images")
+    assert evaluate(truth, halved).code == 0
+
+
+def test_ignored_regions_survive_a_dataframe(tmp_path):
+    _, *sides = written("visdrone", tmp_path, images=8)
+    metrics = harness.evaluate(*(harness.load(side).to_pandas() for side in sides), "visdrone").metrics
+    assert metrics["AP"] == pytest.approx(naive.visdrone(*sides)["AP"], abs=1e-12)
+    assert "ignored regions" not in cli("convert", sides[1], tmp_path / "a.csv", "--to", "csv", "--truth", sides[0]).out
+
+
+def test_rows_that_all_have_a_field_too_many(evaluate, tmp_path):
+    _, truth, predictions = written("kitti", tmp_path)
+    rewrite(predictions, lambda text: text.replace("\n", " 0.5\n"))
+    evaluate(truth, predictions).says("error", "malformed-record", "every row has 17 fields")
+
+
+def test_explain_tries_each_subset_and_the_classes_of_kitti(tmp_path):
+    def first_match(sides, figure):
+        return cli("explain", *sides, "--expect", figure, "--json").json["matches"][0]
+
+    scene, *sides = written("citypersons", tmp_path / "people")
+    figure = f"{oracles.citypersons(scene)['MR_heavy_from_0']:.7f}"
+    assert {first_match(sides, own)["metric"] for own in (figure, f"MR_heavy={figure}")} == {"MR_heavy_from_0"}
+    scene, *sides = written("kitti", tmp_path / "cars")
+    command = first_match(sides, f"{oracles.kitti_precisions(scene)[0, 2, 1:].mean():.7f}")["command"]
+    assert command.endswith("--protocol kitti --only-classes Car")
+
+
 def test_tags_of_crowdhuman(evaluate, tmp_path):
     _, truth, predictions = written("crowdhuman", tmp_path)
     clean, text = evaluate(truth, predictions), truth.read_text()
@@ -229,3 +263,15 @@ def test_a_miss_rate_is_better_when_lower(tmp_path, protocol):
 
     assert night(8, 10, "--accept").metrics["MR"] == pytest.approx(0.2)
     assert [night(9).code, night(6).code, night(6, 9).code, night(8, 9).code] == [0, 1, 1, 0]
+
+
+def test_a_miss_rate_beside_the_headline_is_resampled_for_a_gate(tmp_path):
+    def night(found, *words):
+        people = [Row("person", (100, 50, 40, 100), 1 - place / 100, luck=(1, 1, 1)) for place in range(10)]
+        scene = [Image(f"im{at}", [row], [row] * (at < found)) for at, row in enumerate(people)]
+        truth, predictions = scenes.write_crowdhuman(tmp_path, scene)
+        config = f'protocols = ["crowdhuman"]\nbootstrap = 50\n[datasets.d]\ntruth = "{truth.name}"\n[models.m]\n'
+        config += f'predictions = "{predictions.name}"\n[gate]\nsignificant = true\nmax_drop_points = {{ MR = 5 }}'
+        return cli("run", put(tmp_path / "job.toml", config), *words).code
+
+    assert [night(9, "--accept"), night(8), night(1)] == [0, 0, 1]

@@ -124,6 +124,56 @@ def test_corners_that_were_computed_the_wrong_way_round(evaluate, tmp_path):
     verdict.says("warning", "angle-convention", "mirrored")
 
 
+@pytest.mark.parametrize("kind", ["radians-clockwise", "radians-anticlockwise"])
+def test_a_width_and_a_height_in_each_other_s_place(evaluate, tmp_path, kind):
+    truth = TRUTH["dota"](tmp_path, SCENE)
+    turned = [
+        own._replace(detections=[row._replace(angle=row.angle + math.pi / 2) for row in own.detections])
+        for own in SCENE
+    ]
+    evaluate(truth, PREDICTIONS["dota"](tmp_path, turned), *ROTATED).says("warning", "angle-convention", "90 degrees")
+    verdict = evaluate(TRUTH["polygons"](tmp_path, SCENE), as_coco(turned, in_field("obb", kind))[1], *ROTATED)
+    verdict.says("error", "angle-convention", "90 degrees", *[kind] * ("anti" in kind))
+
+
+def test_corners_with_y_first(evaluate, tmp_path):
+    sides = scenes.write_dota(tmp_path, SCENE, lambda row: corners(row)[:, ::-1])
+    evaluate(*sides, *ROTATED).says("error", "box-layout", "x and y")
+
+
+def test_five_numbers_in_two_units_that_may_both_turn_the_other_way(evaluate):
+    truth = as_coco(SCENE, in_field("bbox", "radians-anticlockwise"))[0]
+    results = as_coco(SCENE, in_field("bbox", "degrees-clockwise"))[1]
+    evaluate(truth, results, *ROTATED).says("error", "angle-convention", "--truth-angle")
+
+
+def test_a_column_of_angles_turns_boxes_once_its_meaning_is_stated(evaluate, tmp_path):
+    rows = [[own.stem, row.name, *scenes.five_numbers(row), row.score] for own in SCENE for row in own.detections]
+    truth, stated = TRUTH["cvat"](tmp_path, SCENE), (*ROTATED, "--angle", "radians-clockwise")
+    centres, doubtful = (
+        put(tmp_path / f"{x}.csv", f"image,class,{x},{y},w,h,angle,score\n{scenes.lines(rows, ',')}")
+        for x, y in (("cx", "cy"), "xy")
+    )
+    evaluate(truth, centres, *ROTATED).says("warning", "field-left-out", "--angle")
+    assert evaluate(truth, centres, *stated).metrics["AP"] == expected_ap()
+    assert advice(evaluate(truth, doubtful, *stated)) == ["--box", "cxcywh"]
+    assert evaluate(truth, doubtful, *stated, "--box", "cxcywh").metrics["AP"] == expected_ap()
+
+
+def test_rows_of_dota_that_end_in_a_score(evaluate, tmp_path):
+    for own in SCENE:
+        rows = [[*corners(row).ravel().tolist(), row.name, row.score] for row in own.detections]
+        put(tmp_path / "model" / f"{own.stem}.txt", scenes.lines(rows))
+    assert evaluate(TRUTH["dota"](tmp_path, SCENE), tmp_path / "model", *ROTATED).metrics["AP"] == expected_ap()
+
+
+def test_the_missing_file_of_a_rare_class(evaluate, tmp_path):
+    rows = [Row(name, (100 * place, 0, 80, 30), luck=(1, 1, 1), angle=0.5) for place, name in enumerate(NAMES)]
+    truth, predictions = scenes.write_dota(tmp_path, [Image("a", rows, rows)])
+    (predictions / "Task1_ship.txt").unlink()
+    evaluate(truth, predictions, "--protocol", "dota").says("warning", "unpredicted-classes", "'ship'")
+
+
 @pytest.mark.parametrize("kind", ANGLES)
 def test_five_numbers_are_scored_only_where_the_overlap_shows_their_meaning(evaluate, tmp_path, kind):
     truth, results = as_coco(SCENE, in_field("bbox", kind))

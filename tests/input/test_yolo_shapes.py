@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import pytest
 from commands.running import by_hand, cli
-from input.files import put
+from input.files import put, rewrite
 from input.shaped_files import with_polygons, write_yolo_shapes
 from pycocotools import mask as mask_api
 from reference.oracles.coco import coco_scores
@@ -95,7 +95,24 @@ def test_the_sigmas_of_a_description_are_signed_and_checked(evaluate, tmp_path):
         return evaluate(*sides, "--protocol", ULTRALYTICS, "--shape", "keypoints")
 
     assert len({run(own).document["boards"][0]["signature"] for own in ([0.1, 0.1], [0.1, 0.2])}) == 2
+    assert "--sigmas 0.1,0.2" in cli("convert", tmp_path / "data.yaml", tmp_path / "a.json", "--to", "coco").out
     run([0.1]).says("error", "malformed-file", "kpt_oks_sigmas")
+
+
+@pytest.mark.parametrize(("shape", "field"), [("mask", "segmentation"), ("keypoints", "keypoints")])
+def test_shapes_in_another_frame_than_their_boxes(evaluate, shape, field):
+    truth, results = with_polygons(make_scene(4, keypoints=17))
+    options = ("--shape", shape, "--protocol", ULTRALYTICS)
+    assert "shapes-off-boxes" not in str(evaluate(truth, results, *options).findings)
+    for factor in (0.3, 0.001):
+        scaled = [own | {field: (np.array(own[field]) * factor).tolist()} for own in results]
+        evaluate(truth, scaled, *options, name="check").says("warning", "shapes-off-boxes")
+
+
+def test_predicted_polygons_are_named_beside_labels_of_four_points(evaluate, tmp_path):
+    truth, predictions = write_yolo_shapes(tmp_path, MASKS, "mask")
+    rewrite(tmp_path / "labels", lambda text: re.sub(r"(?m)( \S+){2}$", "", text))
+    evaluate(truth, predictions, "--shape", "box").says("warning", "boxes-from-shapes", "has polygons")
 
 
 @pytest.mark.parametrize("shape", ["mask", "keypoints"])

@@ -9,6 +9,7 @@ import sys
 import pytest
 from commands.running import cli, process, snapshot
 from nightly.jobs import thinned
+from reference.benchmark_scenes import written
 
 from harness.pipeline import cluster as cluster_module
 
@@ -45,6 +46,13 @@ def test_a_cluster_writes_what_threads_do(job, client):
     assert job.night("--no-cache", "--scheduler", client.scheduler.address).code == 2
     assert snapshot(job.out) == on_threads
     assert any(client.run(lambda: bool(cluster_module._benches)).values())
+
+
+@pytest.mark.parametrize("protocol", ["dota", "kitti", "citypersons"])
+def test_a_benchmark_s_rules_reach_the_workers(client, tmp_path, protocol):
+    words = ["eval", *written(protocol, tmp_path)[1:], "--protocol", protocol, "--json"]
+    there = cli(*words, "--scheduler", client.scheduler.address)
+    assert there.code == 0 and there.json == cli(*words).json
 
 
 def test_relative_paths_reach_the_workers(job, client):

@@ -113,3 +113,24 @@ def test_visdrone_keeps_the_first_rows_of_a_file(tmp_path):
         paths = scenes.write_visdrone(tmp_path, [Image("a", [true], [*clutter[:count], true])])
         metrics = harness.evaluate(*paths, "visdrone").metrics
         assert {name: metrics[name] for name in expected} == expected
+
+
+def test_kitti_scores_chosen_classes_as_it_does_among_all(tmp_path):
+    """Vans still excuse cars, and short detections of other classes still use objects up."""
+    scene, *paths = written("kitti", tmp_path, 5, images=40)
+    moderate = oracles.kitti_precisions(scene)[:, 1, 1:].mean(axis=1)
+    for name, expected in zip(("Car", "Pedestrian"), moderate, strict=False):
+        metrics = harness.evaluate(*paths, "kitti", only_classes=[name]).metrics
+        assert metrics["AP_moderate"] == pytest.approx(expected, abs=1e-12)
+    assert harness.evaluate(*paths, "kitti", empty_classes="zero").metrics["AP_moderate"] == pytest.approx(
+        moderate.mean()
+    )
+
+
+def test_a_class_that_kitti_does_not_know(tmp_path):
+    rows = [Row(name, (100 * place, 0, 80, 50), 1 - place / 100) for place, name in enumerate(["Car", *["Boat"] * 41])]
+    paths = scenes.write_kitti(tmp_path, [Image("a", rows, rows)])
+    assert (
+        "'Boat'" in {own.code: own.message for own in harness.evaluate(*paths, "kitti").findings}["classes-not-scored"]
+    )
+    assert harness.evaluate(*paths, "kitti", only_classes=["Boat"]).metrics["AP_moderate"] == pytest.approx(1)

@@ -35,7 +35,10 @@ def _with_corners(table: Table, numbers: Floats) -> Table:
 
 
 def read_labels(folder: Folder, reading: Reading) -> Table:
-    """Rows are `x1 y1 ... x4 y4 class`, and then perhaps a flag, which marks a difficult object unless it is 0."""
+    """Rows are `x1 y1 ... x4 y4 class`, and then perhaps a flag, which marks a difficult object unless it is 0.
+
+    Detectors write a score in the flag's place.
+    """
     found = read_image_rows(folder, reading, "dota", "xywh", label_at=8)
     rows = found.rows
     is_header = np.array([bool(_HEADER.fullmatch(label)) for label in rows.labels], bool)
@@ -53,7 +56,11 @@ def read_labels(folder: Folder, reading: Reading) -> Table:
 
     table = found.table(classes, class_of_label[rows.label], np.zeros((len(rows), 4)), None).take(is_object)
     objects = rows.take(is_object)
-    flags = ((objects.length == 9) & (objects.last() != 0)) * np.uint8(DIFFICULT)
+    last, has_last = objects.last(), objects.length == 9
+    if (last[has_last] != np.floor(last[has_last])).any():
+        found.require(~is_object | (rows.length == 9), "expected a score after the class, as other rows have")
+        return _with_corners(replace(table, score=last.copy()), objects.columns(0, 8))
+    flags = (has_last & (last != 0)) * np.uint8(DIFFICULT)
     return _with_corners(replace(table, flags=flags), objects.columns(0, 8))
 
 

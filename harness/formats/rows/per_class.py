@@ -37,7 +37,8 @@ def read_class_rows(
         )
     paths = folder.paths(names)
     rows = read_rows(paths, reading.encoding, most_numbers=1 + count, per_class=True)
-    source = replace(rows.source(folder.root, paths, format), box=layout, voc_pixels=voc_pixels, is_results=True)
+    source = rows.source(folder.root, paths, format)
+    source = replace(source, box=layout, voc_pixels=voc_pixels, is_results=True, class_files=len(paths))
     if len(short := np.flatnonzero(rows.length != 1 + count)):
         raise malformed(source.locate(int(short[0])), f"expected `image score {fields}`")
     table = Table(

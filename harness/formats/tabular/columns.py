@@ -1,8 +1,8 @@
 """Named columns to a table. CSV files, DataFrames and arrays all arrive here."""
 
 import itertools
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import field, replace
 from typing import Any
 
 import numpy as np
@@ -16,10 +16,12 @@ from harness.core.shapes import Quads
 from harness.core.table import AREA, Classes, Images, Source, Table
 from harness.findings import Finding, InputError, counted, quoted, warning
 from harness.formats.build import (
+    UPRIGHT,
     classes_of_labels,
     distinct_names,
     has_leading_zero,
     known_sizes,
+    left_out,
     malformed,
     padded_twins,
 )
@@ -40,6 +42,7 @@ class Fields:
     box: Floats
     findings: Sequence[Finding] = ()
     corners: Floats | None = None  # eight numbers a row
+    angles: Mapping[str, Floats] = field(default_factory=dict)  # by heading
 
 
 def assemble(fields: Fields, source: Source, reading: Reading) -> Table:
@@ -72,6 +75,8 @@ def assemble(fields: Fields, source: Source, reading: Reading) -> Table:
     )
     if fields.corners is not None:
         table = _with_corners(table, fields.corners)
+    if fields.angles:
+        table = _with_angles(table, fields.angles, reading)
     if len(blank := np.flatnonzero((image < 0) | (label < 0))):
         if len(boxed := blank[~np.isnan(table.box[blank]).all(axis=1)]):
             raise malformed(table.locate(boxed), f"a box without {'an image' if image[boxed[0]] < 0 else 'a class'}")
@@ -98,6 +103,21 @@ def _with_corners(table: Table, numbers: Floats) -> Table:
     return replace(table, box=box, flags=flags, shapes={"rotated": Quads(corners)})
 
 
+def _with_angles(table: Table, columns: Mapping[str, Floats], reading: Reading) -> Table:
+    """A column called `angle` may hold anything, so only the option makes it the box's."""
+    path, flag = table.source.path, reading.flag("angle")
+    if not reading.angle:
+        counts = {heading: int((np.abs(angles) > 0).sum()) for heading, angles in columns.items()}
+        effect = f"{UPRIGHT}. {flag} with its unit and direction turns them"
+        return table.noting(*(left_out(path, quoted(own), count, effect) for own, count in counts.items() if count))
+    if len(columns) > 1 or table.normalized:
+        raise InputError.of("bad-option", f"{path}: {flag} needs one column of angles, and boxes in pixels.")
+    from harness.geometry.quads import turned
+
+    (angles,) = columns.values()
+    return turned(table, np.where(np.isnan(angles), 0.0, angles), reading.angle)
+
+
 def _in_one_split(fields: Fields, source: Source, reading: Reading) -> tuple[Fields, Source]:
     """The other rows lose their image and box but stay, so that messages count rows as the file does."""
     keys = dict(fields.keys)
@@ -119,7 +139,7 @@ def _in_one_split(fields: Fields, source: Source, reading: Reading) -> tuple[Fie
         keys[name] = list(itertools.compress(values, is_used)), place[own]
     box = np.where(kept[:, None], fields.box, np.nan)
     corners = None if fields.corners is None else np.where(kept[:, None], fields.corners, np.nan)
-    return Fields(keys, fields.numbers, box, findings, corners), replace(source, split=split)
+    return replace(fields, keys=keys, box=box, findings=findings, corners=corners), replace(source, split=split)
 
 
 def _split_names(values: list[Any], codes: Ints) -> Array:
@@ -132,11 +152,11 @@ def _split_names(values: list[Any], codes: Ints) -> Array:
 
 def _check_agreement(keys: dict[str, Keyed], source: Source) -> None:
     """If one of two columns was edited, as to merge classes, there is no telling which is meant."""
-    for field, other_field in (("category_id", "class"), ("class", "category_id"), ("image_id", "image")):
-        if field in keys and other_field in keys:
+    for name, other_name in (("category_id", "class"), ("class", "category_id"), ("image_id", "image")):
+        if name in keys and other_name in keys:
             (values, codes), (others, other_codes) = (
-                _distinct(keys[field], _id_or_text),
-                _distinct(keys[other_field], _id_or_text),
+                _distinct(keys[name], _id_or_text),
+                _distinct(keys[other_name], _id_or_text),
             )
             rows = np.flatnonzero((codes >= 0) & (other_codes >= 0))
             partner = np.empty(len(values), np.int32)
@@ -144,7 +164,7 @@ def _check_agreement(keys: dict[str, Keyed], source: Source) -> None:
             if len(odd := rows[partner[codes[rows]] != other_codes[rows]]):
                 code, other = codes[odd[0]], other_codes[odd[0]]
                 problem = (
-                    f"the {field} {quoted(values[code])} goes with the {other_field} {quoted(others[other])} "
+                    f"the {name} {quoted(values[code])} goes with the {other_name} {quoted(others[other])} "
                     f"here, and with {quoted(others[partner[code]])} elsewhere. Drop the column that is out of date"
                 )
                 raise malformed(source.locate(int(odd[0])), problem)

@@ -11,7 +11,6 @@ from harness.core.boxes import as_fractions
 from harness.core.options import Layout
 from harness.core.shapes import CORNER_COLUMNS
 from harness.findings import InputError, quoted
-from harness.formats.build import UPRIGHT, left_out
 from harness.formats.splits import purpose_of
 from harness.formats.tabular.columns import Fields, Keyed
 from harness.support.frozen import frozen
@@ -170,13 +169,12 @@ def settle(header: Header, keyed: dict[int, Keyed], numbered: dict[int, Floats],
         np.column_stack([numbers.pop(name) for name in names]) if names[0] in numbers else None
         for names in (BOX_FIELDS, CORNER_COLUMNS)
     )
-    turned = {place: int((np.abs(numbered[place]) > 0).sum()) for place in others("angle") if corners is None}
     return Fields(
         {name: keyed[place] for name, place in places.items() if name in KEY_FIELDS},
         numbers,
         np.full((len(image), 4), np.nan) if box is None else box,
-        [left_out(path, quoted(header.headings[place]), count, UPRIGHT) for place, count in turned.items() if count],
-        corners,
+        corners=corners,
+        angles={header.headings[place]: numbered[place] for place in others("angle") if corners is None},
     )
 
 

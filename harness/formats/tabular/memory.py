@@ -8,7 +8,7 @@ import numpy as np
 
 from harness.core.arrays import Array, Floats, factorize, occurring
 from harness.core.settings import Reading
-from harness.core.table import UNVOUCHED, Source, Table
+from harness.core.table import REGIONS, UNVOUCHED, Source, Table
 from harness.findings import InputError, counted, listed, note, quoted
 from harness.formats.build import malformed
 from harness.formats.tabular.columns import Fields, Keyed, assemble
@@ -121,7 +121,11 @@ def from_frame(frame: pd.DataFrame, reading: Reading) -> Table:
     if known:
         for row in np.flatnonzero(np.isnan(sizes[:, 0])).tolist():
             sizes[row] = known.get(table.images.names[row], np.nan)
-    return replace(table, images=replace(table.images, sizes=sizes))
+    attributes = dict(table.images.attributes)
+    if regions := frame.attrs.get(REGIONS):
+        by_image = (as_boxes(regions.get(name, []), "The ignored regions") for name in table.images.names)
+        attributes[REGIONS] = np.fromiter(by_image, object)
+    return replace(table, images=replace(table.images, sizes=sizes, attributes=attributes))
 
 
 def _without_emptied_images(table: Table, frame: pd.DataFrame, fields: Fields) -> Table:

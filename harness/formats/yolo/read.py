@@ -234,6 +234,10 @@ def _meaning_of(rows: Rows, source: Source, kind: RowKind, reading: Reading, hin
 
 def _uneven(rows: Rows, source: Source, wrong: Array, reading: Reading) -> InputError:
     row = int(np.argmax(wrong))
+    if not wrong.any():
+        return malformed(
+            source.locate(row), f"every row has {rows.length[row] + 1} fields, as in no format that is read"
+        )
     usual = np.bincount(rows.length).argmax() + 1
     expected = (
         f"which {reading.flag('row')} {reading.row} does not allow" if reading.row else f"where most have {usual}"
