@@ -70,6 +70,11 @@ class _Rival:
     iou: Floats  # each detection's best
     slip: Slip | None = None  # one in the predictions that no option undoes
 
+    @property
+    def merit(self) -> float:
+        """At 45 degrees a quarter turn is the other direction, which is the likelier mistake."""
+        return float(self.iou.sum()) * (0.99 if self.slip == QUARTER_TURNED else 1)
+
 
 def _mirrored(corners: Floats) -> Floats:
     return corners * [-1, 1] + corners.mean(axis=1, keepdims=True) * [2, 0]
@@ -123,11 +128,9 @@ def _by_overlap(sample: Table, truth: Truth, reading: Reading, compares_corners:
     if by_corners and sample.quads and not own:
         rivals.append(_Rival({}, fit(_mirrored(found.corners), true.corners), MIRRORED))
     if sample.quads:  # Another direction may mend a few of these boxes, and must not be taken for the cause.
-        readings = [({}, found.corners), *(({found: option}, own[option]) for option in own if option[0] == "angle")]
-        rivals += [
-            _Rival(options, fit(_quarter_turned(corners), true.corners), QUARTER_TURNED)
-            for options, corners in readings
-        ]
+        rivals.append(_Rival({}, fit(_quarter_turned(found.corners), true.corners), QUARTER_TURNED))
+    if (reversal := found.reversal) in own:
+        rivals.append(_Rival({found: reversal}, fit(_quarter_turned(own[reversal]), true.corners), QUARTER_TURNED))
     rivals = [rival for rival in rivals if (np.abs(rival.iou - current) > SAME_IOU).any()]
 
     def is_only_flatter(rival: _Rival) -> bool:
@@ -142,7 +145,7 @@ def _by_overlap(sample: Table, truth: Truth, reading: Reading, compares_corners:
     def is_open(rival: _Rival) -> bool:
         return not rival.slip and rival.options.keys() <= set(open_sides)
 
-    best = max(filterfalse(is_only_flatter, rivals), key=lambda rival: rival.iou.sum(), default=None)
+    best = max(filterfalse(is_only_flatter, rivals), key=lambda rival: rival.merit, default=None)
     if best and _is_certain(best.iou, current, are_open=is_open(best)):
         return [_mistake(best, current, found)]
     if not open_sides or not len(sample):

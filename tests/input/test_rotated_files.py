@@ -136,6 +136,20 @@ def test_a_width_and_a_height_in_each_other_s_place(evaluate, tmp_path, kind):
     verdict.says("error", "angle-convention", "90 degrees", *[kind] * ("anti" in kind))
 
 
+@pytest.mark.parametrize("angle", [math.pi / 4, math.pi / 2])
+def test_objects_that_all_lie_alike_are_not_taken_for_a_quarter_turn(evaluate, angle):
+    rng = np.random.default_rng(0)
+    true = [Row("ship", (100 * place, 200, 80, 20), rng.random(), angle=angle) for place in range(6)]
+    noisy = [
+        Image(f"im{at}", true, [row._replace(angle=angle + rng.normal(0, 0.2)) for row in true]) for at in range(20)
+    ]
+    assert evaluate(*as_coco(noisy, in_field("obb", "radians-clockwise")), *ROTATED).code == 0
+    if angle < math.pi / 2:
+        truth, results = (as_coco([Image("a", true, true)], in_field("obb", kind)) for kind in list(ANGLES)[:2])
+        verdict = evaluate(truth[0], results[1], *ROTATED)
+        assert advice(verdict)[1] == "radians-anticlockwise"
+
+
 def test_corners_with_y_first(evaluate, tmp_path):
     sides = scenes.write_dota(tmp_path, SCENE, lambda row: corners(row)[:, ::-1])
     evaluate(*sides, *ROTATED).says("error", "box-layout", "x and y")
