@@ -21,7 +21,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="python -m benchmarks",
         description=__doc__,
-        epilog="rows:\n" + "\n".join(f"  {name:16}{row.title}" for name, row in ROWS.items()),
+        epilog="rows:\n" + "\n".join(f"  {name:18}{row.title}" for name, row in ROWS.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("rows", nargs="*", metavar="ROW", help="default: all")

@@ -145,7 +145,7 @@ def _by_overlap(sample: Table, truth: Truth, reading: Reading, compares_corners:
     def is_open(rival: _Rival) -> bool:
         return not rival.slip and rival.options.keys() <= set(open_sides)
 
-    best = max(filterfalse(is_only_flatter, rivals), key=lambda rival: rival.merit, default=None)
+    best = next(filterfalse(is_only_flatter, sorted(rivals, key=lambda rival: -rival.merit)), None)
     if best and _is_certain(best.iou, current, are_open=is_open(best)):
         return [_mistake(best, current, found)]
     if not open_sides or not len(sample):

@@ -15,7 +15,7 @@ from harness.findings import Finding, InputError, counted, error, warning
 from harness.geometry import SHAPES, is_rotated, needs_shapes, shape_of
 
 TILE_NAME = re.compile(r".+__\d+(?:\.\d+)?__\d+___\d+")  # DOTA's tools write the image, the scale, x and y.
-SAMPLE_ROWS, ENOUGH_ROWS = 200, 10
+SAMPLE_ROWS, ENOUGH_ROWS = 100, 10
 MANY_OFF = 0.5  # The middle of a shape lies in its box nearly always, even for a weak model.
 MANY_BEYOND = 0.02  # A full body may stick out of its image, but only a slip lies wholly outside.
 

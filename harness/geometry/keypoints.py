@@ -38,21 +38,24 @@ def _checked_points(table: Table, count: int | None, may_lack: bool = False) -> 
     return points
 
 
-def bounds(table: Table) -> tuple[Floats, None]:
+def _poses(table: Table) -> Floats:
+    """The x and y of each row's points."""
     points = _checked_points(table, None)
     numbers = points.values[points.starts[:, None] + np.arange(points.ends[0] - points.starts[0])]
-    xs, ys = numbers[:, 0::3], numbers[:, 1::3]
+    return numbers.reshape(len(table), -1, 3)[:, :, :2]
+
+
+def bounds(table: Table) -> tuple[Floats, None]:
+    xs, ys = np.moveaxis(_poses(table), 2, 0)
     return to_xywh(np.column_stack([xs.min(axis=1), ys.min(axis=1), xs.max(axis=1), ys.max(axis=1)]), "xyxy"), None
 
 
 def middles(table: Table) -> Floats:
-    """The median of each pose's points, without those at or before the origin, where unknown ones are put."""
-    points, found = _checked_points(table, None), np.full((len(table), 2), np.nan)
-    for row in range(len(table)):
-        pose = points[row].reshape(-1, 3)[:, :2]
-        if len(known := pose[(pose > 0).any(axis=1)]):
-            found[row] = np.median(known, axis=0)
-    return found
+    """The mean of each pose's points, without those at or before the origin, where unknown ones are put."""
+    poses = _poses(table)
+    is_known = (poses > 0).any(axis=2, keepdims=True)
+    with np.errstate(invalid="ignore", over="ignore"):
+        return poses.sum(axis=1, where=is_known) / is_known.sum(axis=1)
 
 
 def sigmas_for(objects: Table, protocol: Protocol) -> tuple[float, ...]:

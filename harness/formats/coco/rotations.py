@@ -50,11 +50,11 @@ def _with_corners(table: Table, is_rotated: Array, corners: Floats) -> Table:
     """A row keeps any upright box that it has, unless that would hide a corner which is not finite."""
     if not is_rotated.all():
         corners[~is_rotated] = upright_corners(table.box[~is_rotated])
+    table = replace(table, shapes={**table.shapes, "rotated": Quads(corners)})
+    is_unboxed = np.isnan(table.box[:, 0])
+    if not is_unboxed.any() and float(corners.max()) - float(corners.min()) <= limits.COORDINATE:
+        return table
     box = bounds_of(corners)
-    keeps_box = ~is_rotated | (~np.isnan(table.box[:, 0]) & (np.maximum(box[:, 2], box[:, 3]) <= limits.COORDINATE))
-    return replace(
-        table,
-        box=table.box if keeps_box.all() else np.where(keeps_box[:, None], table.box, box),
-        flags=table.flags | ~keeps_box * np.uint8(OUTLINED),
-        shapes={**table.shapes, "rotated": Quads(corners)},
-    )
+    takes_bounds = is_rotated & (is_unboxed | ~(np.maximum(box[:, 2], box[:, 3]) <= limits.COORDINATE))
+    box[~takes_bounds] = table.box[~takes_bounds]
+    return replace(table, box=box, flags=table.flags | takes_bounds * np.uint8(OUTLINED))
