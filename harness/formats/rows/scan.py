@@ -19,7 +19,8 @@ from harness.support.frozen import frozen
 from harness.support.threads import parallel_map, spans
 
 ANY_COUNT = 1 << 30
-FEWEST_FILES, BYTES_PER_TASK = 128, 2 << 20  # Less than this is not worth a thread.
+FEWEST_FILES = 128  # Fewer than this are not worth a thread.
+BYTES_PER_TASK = 6 << 20  # Each task of per-class files meets every image's name anew, so they should be few.
 
 
 @frozen
