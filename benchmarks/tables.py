@@ -23,7 +23,7 @@ def megabytes(median: Median) -> str:
 def verdict(row: Row, speed: float, memory: float) -> str:
     targets = []
     if row.speed is not None:
-        targets.append((f"speed ≥ {row.speed:g}x", speed >= row.speed))
+        targets.append((f"speed ≥ {row.speed:.3g}x", speed >= row.speed))
     if row.memory is not None:
         targets.append((f"memory ≤ {row.memory:g}x", memory <= row.memory))
     return "; ".join(f"{target}: {'met' if met else '**missed**'}" for target, met in targets)

@@ -5,7 +5,7 @@ from typing import cast
 
 import numpy as np
 
-from harness.core._pixels import scale_boxes
+from harness.core._pixels import clip_boxes, scale_boxes
 from harness.core.arrays import Bools, Floats, Ints, occurring
 from harness.core.options import Layout, VocPixels
 from harness.core.table import Table
@@ -45,11 +45,13 @@ def from_xywh(box: Floats, layout: Layout, voc_pixels: VocPixels | None = None) 
     order = layout.removesuffix(NORMALIZED)
     numbers = box.copy()
     with np.errstate(invalid="ignore", over="ignore"):
-        if order == "cxcywh":
-            numbers[:, :2] += box[:, 2:] / 2
-        elif order != "xywh":
-            numbers[:, 2:] += box[:, :2]
-            numbers[:, :2] += voc_pixels == "inclusive"
+        for axis in (0, 1):  # NumPy is several times as fast on one long column as on rows of two numbers.
+            start, size = numbers[:, axis], numbers[:, axis + 2]
+            if order == "cxcywh":
+                start += size / 2
+            elif order != "xywh":
+                size += start
+                start += voc_pixels == "inclusive"
     return numbers[:, [1, 0, 3, 2]] if order == "yxyx" else numbers
 
 
@@ -130,6 +132,6 @@ def grown(table: Table, offset: float) -> Table:
 
 def clipped(table: Table, sizes: Floats) -> Table:
     """With each box cut to its image, where the size is known. A near corner stops a pixel short of the far edge."""
-    bounds, corners = sizes[table.image], from_xywh(table.box, "xyxy")
-    inside = np.maximum(np.minimum(corners, np.hstack([bounds - 1, bounds])), 0)
-    return replace(table, box=np.where(np.isnan(inside), table.box, to_xywh(inside, "xyxy")))
+    box = table.box.copy()
+    clip_boxes(box, sizes, table.image)
+    return replace(table, box=box)

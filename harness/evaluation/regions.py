@@ -38,8 +38,10 @@ def half_covered(table: Table, true: Images) -> Bools:
     order = np.lexsort((regions[:, 1], image))
     starts: Array = np.searchsorted(image[order], np.arange(len(table.images) + 1)).astype(np.longlong)
 
-    whole = np.maximum(np.floor(table.box + 0.5), 1)
-    whole[:, :2] = np.fmin(whole[:, :2], table.images.sizes[table.image])
+    whole = table.box + 0.5
+    np.maximum(np.floor(whole, out=whole), 1, out=whole)
+    for axis in (0, 1):
+        np.fmin(whole[:, axis], table.images.sizes[:, axis].take(table.image), out=whole[:, axis])
     covered = np.empty(len(table))
     covered_areas(table.image, from_xywh(whole, "xyxy"), starts, regions[order], covered)
     return 2 * covered >= whole[:, 2] * whole[:, 3]

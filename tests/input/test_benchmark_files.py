@@ -16,6 +16,7 @@ from reference.oracles.coco import coco_scores
 from reference.scenes import Scene
 
 import harness
+from harness.formats.benchmarks.crowdhuman import LINES_PER_TASK
 
 IN_TEXT = ("dota", "kitti", "visdrone", "widerface")
 
@@ -170,6 +171,16 @@ def test_results_of_crowdhuman(evaluate, tmp_path):
     evaluate(predictions, truth).says("error", "swapped-paths")
     put(predictions, predictions.read_text().replace('"score"', '"conf"'))
     evaluate(truth, predictions).says("error", "malformed-record", "line 1", "score")
+
+
+def test_an_odgt_that_is_read_in_several_parts(evaluate, tmp_path):
+    scene, truth, predictions = written("crowdhuman", tmp_path, images=2 * LINES_PER_TASK + 5)
+    lines = predictions.read_text().splitlines()
+    put(predictions, "\n\n".join(lines))
+    loaded = harness.load(predictions)
+    assert loaded.box.tolist() == [list(row.box) for image in scene for row in image.detections]
+    put(predictions, "\n\n".join(lines)[:-9])
+    evaluate(truth, predictions).says("error", "malformed-file", f"line {2 * len(lines) - 1}")
 
 
 def test_sizes_that_would_clip_objects_away(evaluate, tmp_path):

@@ -23,7 +23,7 @@ from harness.support.frozen import frozen
 from harness.support.threads import parallel_map, spans
 
 PERSON, MASK = "person", "mask"
-LINES_PER_TASK = 512
+LINES_PER_TASK = 128
 EXPECTED = (
     "expected an `ID`, and either `gtboxes` that each have a `tag` and an `fbox` of four numbers, or `dtboxes` that "
     "each have a `box` of four numbers and a `score`"
@@ -44,14 +44,14 @@ class _Part:
     keys: set[str]  # which kinds of boxes they have
 
 
-def _lines(data: bytes, size: int) -> tuple[Array, list[int]]:
+def _lines(data: bytes) -> tuple[Array, list[int]]:
     """Where each line that is not blank starts and ends, and its number. A list is taken as one line."""
     edges: list[tuple[int, int]] = []
     numbers, start, number = [], 0, 1
-    while content := _CONTENT.search(data, start, size):
+    while content := _CONTENT.search(data, start):
         number += data.count(b"\n", start, content.start())
         end = -1 if content[0] == b"[" and not edges else data.find(b"\n", content.start())
-        edges.append((content.start(), start := size if end < 0 else end))
+        edges.append((content.start(), start := len(data) if end < 0 else end))
         numbers.append(number)
     return np.array(edges, np.int64).reshape(-1, 2), numbers
 
@@ -69,8 +69,9 @@ def _fault(path: Path, text: bytes, line: int, sound_records: int) -> InputError
 
 
 def _read_part(path: Path, data: bytes, edges: Array, lines: list[int]) -> _Part:
-    records = ImageRecords()
-    done, columns = records.feed(Parser(limits.NESTING), data, edges), records.take_columns()
+    start, end = (edges[0, 0], edges[-1, 1]) if len(edges) else (0, 0)
+    records, padded = ImageRecords(), b"".join([memoryview(data)[start:end], bytes(PADDING)])
+    done, columns = records.feed(Parser(limits.NESTING), padded, edges - start), records.take_columns()
     image, ends, tag = (np.frombuffer(columns[name], np.int32) for name in ("image", "ends", "tag"))
     if done < len(edges):
         raise _fault(path, data[slice(*edges[done])], lines[done], len(image))
@@ -97,8 +98,7 @@ def _other_tags(path: Path, tags: list[str], tag: Ints) -> tuple[Finding, ...]:
 def read(path: Path, reading: Reading) -> Table:
     data = files.read_bytes(path, 16 * limits.RECORD_BYTES)
     data = files.decode(data, path, reading.encoding).encode() if reading.encoding else data.removeprefix(files.BOM)
-    data += bytes(PADDING)
-    edges, lines = _lines(data, len(data) - PADDING)
+    edges, lines = _lines(data)
     tasks = spans(len(lines), LINES_PER_TASK) or [slice(0)]
     parts = parallel_map(lambda span: _read_part(path, data, edges[span], lines[span]), tasks)
 
