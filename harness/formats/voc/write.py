@@ -60,9 +60,7 @@ def label_files_in(root: Path) -> list[str]:
     return [name for name in names if re.match(r"(<[?!][^>]*>\s*)*<annotation[\s/>]", head_of(root / name))]
 
 
-def write(table: Table, reading: Reading) -> dict[str, Content]:
-    require_class_names(table, "voc")
-    require_sizes(table, "voc", in_fractions=False)
+def _objects(table: Table, reading: Reading) -> list[str]:
     names = np.array([escape(printable(name)) for name in table.classes.names], object)[table.label]
     scores = (
         [""] * len(table)
@@ -71,7 +69,13 @@ def write(table: Table, reading: Reading) -> dict[str, Content]:
     )
     corners = from_xywh(table.box, "xyxy", reading.voc_pixels or "inclusive").round(10)
     fields = (names, table.difficult.tolist(), scores, *map(_texts, corners.T), _turned(table))
-    objects = by_image(table, list(map(OBJECT.format, *fields, strict=True)))
+    return list(map(OBJECT.format, *fields, strict=True))
+
+
+def write(table: Table, reading: Reading) -> dict[str, Content]:
+    require_class_names(table, "voc")
+    require_sizes(table, "voc", in_fractions=False)
+    objects = by_image(table, _objects(table, reading))
     pictures = [escape(printable(name)) for name in table.images.names]
     files = map(IMAGE.format, pictures, *map(_texts, table.images.sizes.T), objects, strict=True)
     return {f"{name}.xml": content for name, content in zip(file_names(table), files, strict=True)}
