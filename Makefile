@@ -2,7 +2,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-COMPILED := $(shell find harness -name '_[a-z]*.py' -o -name '*.pyx')
+COMPILED := $(shell find harness -name '_[a-z]*.py' -o -name '*.pyx' -o -name '*.pxi')
 FUZZ_SECONDS ?= 120
 
 .PHONY: demo test lint sanitize

@@ -87,7 +87,7 @@ def test_the_tree_is_the_real_one():
     (tree,) = blocks("contributing.md", "text")
     shown = {folder: set(names.split()) for folder, names in re.findall(r"^(\S*/) +(.*(?:\n {4,}.*)*)", tree, re.M)}
     real = {}
-    for path in (*PACKAGE.rglob("*.py"), *PACKAGE.rglob("*.pyx")):
+    for path in (*PACKAGE.rglob("*.py"), *PACKAGE.rglob("*.pyx"), *PACKAGE.rglob("*.pxi")):
         if path.stem != "__init__":
             real.setdefault(f"{path.parent.relative_to(PACKAGE).as_posix()}/", set()).add(path.stem)
     assert shown == real

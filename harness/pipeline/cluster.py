@@ -35,7 +35,7 @@ def _failed(model: Model, message: str) -> Entry:
 
 def _release() -> str:
     """Compiled files differ from one build to the next, so only the sources are compared."""
-    return f"{VERSION} (code {code_digest('harness', '.py', '.pyx')[:8]})"
+    return f"{VERSION} (code {code_digest('harness', '.py', '.pyx', '.pxi')[:8]})"
 
 
 def _on_worker(release: str, token: str, plan: Plan, scorer: Scorer) -> tuple[list[Entry], Inputs]:
